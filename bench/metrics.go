@@ -12,6 +12,8 @@ import (
 type Reply struct {
 	models.Response
 	BoxSpace [2]int // the width and height that its boxes are in; zero is the grid
+	// FrameTimes are the seconds of the frames that the model was shown. Blind and imported replies have none.
+	FrameTimes []float64
 }
 
 // Outcome is what became of an item.

@@ -1,10 +1,13 @@
 package media
 
 import (
+	"cmp"
 	"fmt"
 	"image"
+	"image/color"
 	"image/draw"
 	"math"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,15 +36,33 @@ var labelFont = sync.OnceValue(func() *opentype.Font {
 	return parsed
 })
 
-// label draws text in white on black, a fixed share of a picture's shorter side high.
-func label(text string, on Size) *Picture {
-	height := max(12, min(on.Width, on.Height)/14)
+// Corner is a corner of a picture: top or bottom, a dash, and left or right.
+type Corner string
+
+// Stamp is how a line of text is drawn. Its zero value is white on black, at the bottom left.
+type Stamp struct {
+	Percent float64 // the height of the letters, as a share of the picture's shorter side
+	Corner  Corner
+	Colour  color.NRGBA
+}
+
+// DefaultStampPercent is the Percent of a Stamp that has none.
+const DefaultStampPercent = 7
+
+// label draws text on black, or on white if the text is dark.
+func (s Stamp) label(text string, on Size) *Picture {
+	const leastLegible = 12
+	height := max(leastLegible, int(float64(min(on.Width, on.Height))*cmp.Or(s.Percent, DefaultStampPercent)/100))
+	ink, ground := cmp.Or(s.Colour, color.NRGBA{255, 255, 255, 255}), image.Black
+	if color.GrayModel.Convert(ink).(color.Gray).Y < 128 {
+		ground = image.White
+	}
 	face, _ := opentype.NewFace(labelFont(), &opentype.FaceOptions{Size: float64(height), DPI: 72}) // it has no failure
 	defer face.Close()
 	margin, metrics := height/4, face.Metrics()
 	img := image.NewNRGBA(image.Rect(0, 0, font.MeasureString(face, text).Ceil()+2*margin, metrics.Height.Ceil()))
-	draw.Draw(img, img.Rect, image.Black, image.Point{}, draw.Src)
-	drawer := font.Drawer{Dst: img, Src: image.White, Face: face, Dot: fixed.Point26_6{X: fixed.I(margin), Y: metrics.Ascent}}
+	draw.Draw(img, img.Rect, ground, image.Point{}, draw.Src)
+	drawer := font.Drawer{Dst: img, Src: image.NewUniform(ink), Face: face, Dot: fixed.Point26_6{X: fixed.I(margin), Y: metrics.Ascent}}
 	drawer.DrawString(text)
 	return FromImage(img)
 }
@@ -58,12 +79,22 @@ func paste(dst, src *Picture, x, y int) {
 	}
 }
 
-// Overlay returns a copy of p with a line of text in its bottom left corner.
-func Overlay(p *Picture, text string) *Picture {
-	drawn, box := blank(p.Size), label(text, p.Size)
+// Overlay returns a copy of p with a line of text in a corner. It refuses to cut the text off.
+func (s Stamp) Overlay(p *Picture, text string) (*Picture, error) {
+	drawn, box := blank(p.Size), s.label(text, p.Size)
+	x, y := p.Width-box.Width, p.Height-box.Height
+	if x < 0 || y < 0 {
+		return nil, fmt.Errorf("%q takes %v pixels, and does not fit on a frame of %v", text, box.Size, p.Size)
+	}
+	if !strings.HasSuffix(string(s.Corner), "right") {
+		x = 0
+	}
+	if strings.HasPrefix(string(s.Corner), "top") {
+		y = 0
+	}
 	paste(drawn, p, 0, 0)
-	paste(drawn, box, 0, max(0, p.Height-box.Height))
-	return drawn
+	paste(drawn, box, x, y)
+	return drawn, nil
 }
 
 // ContactSheet lays out at least one frame in a grid, in reading order, each with its time below it.
@@ -75,12 +106,12 @@ func ContactSheet(frames []Frame) *Picture {
 	columns = min(columns, len(frames))
 	cell := Size{Width: max(narrowest, min(first.Width, sheetWidth/columns))}
 	cell.Height = min(max(1, cell.Width*first.Height/first.Width), 4*cell.Width)
-	step := Size{cell.Width + gap, cell.Height + label("", cell).Height + gap}
+	step := Size{cell.Width + gap, cell.Height + Stamp{}.label("", cell).Height + gap}
 	sheet := blank(Size{columns*step.Width + gap, (len(frames)+columns-1)/columns*step.Height + gap})
 	for i, frame := range frames {
 		x, y := gap+i%columns*step.Width, gap+i/columns*step.Height
 		paste(sheet, Resize(frame.Picture, Format{Size: cell}), x, y)
-		paste(sheet, label(Clock(frame.Time), cell), x, y+cell.Height)
+		paste(sheet, Stamp{}.label(Clock(frame.Time), cell), x, y+cell.Height)
 	}
 	return sheet
 }

@@ -2,6 +2,7 @@
 package media
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -53,6 +54,9 @@ type Frame struct {
 	// Substitute says that the frame asked for is damaged, and that this is its nearest intact neighbour.
 	Substitute bool
 }
+
+// ByTime orders frames.
+func ByTime(a, b Frame) int { return cmp.Compare(a.Time, b.Time) }
 
 // Clip is the frames sampled from one video, in time order. It is read-only once built.
 type Clip struct {

@@ -3,6 +3,8 @@ package media
 import (
 	"bytes"
 	"fmt"
+	"image"
+	"image/color"
 	"image/png"
 	"os"
 	"testing"
@@ -62,16 +64,26 @@ func flat(size Size, level byte) *Picture {
 
 func TestOverlayDrawsOnACopyInTheCorner(t *testing.T) {
 	grey := flat(Size{320, 180}, 128)
-	drawn := Overlay(grey, "00:01.000")
-	top, bottom := drawn.RGB[:3*320*160], drawn.RGB[3*320*160:]
-	if !bytes.Equal(top, grey.RGB[:len(top)]) || !bytes.Contains(bottom, []byte{255, 255, 255}) || bytes.Count(grey.RGB, []byte{128}) != len(grey.RGB) {
-		t.Error("want white text at the bottom of a copy, and nothing else changed")
+	for corner, want := range map[Corner]image.Point{"": {0, 179}, "bottom-right": {319, 179}, "top-left": {0, 0}, "top-right": {319, 0}} {
+		drawn, err := Stamp{Corner: corner, Colour: color.NRGBA{255, 255, 0, 255}}.Overlay(grey, "00:01.000")
+		if err != nil || !bytes.Contains(drawn.RGB, []byte{255, 255, 0}) || bytes.Count(grey.RGB, []byte{128}) != len(grey.RGB) {
+			t.Fatalf("%s: want yellow text on a copy (%v)", corner, err)
+		}
+		for _, at := range []image.Point{{0, 0}, {319, 0}, {0, 179}, {319, 179}, {160, 90}} {
+			if covered := drawn.RGB[3*(320*at.Y+at.X)] == 0; covered != (at == want) {
+				t.Errorf("%s: %v is covered: %v", corner, at, covered)
+			}
+		}
 	}
-	if bytes.Equal(drawn.RGB, Overlay(grey, "00:07.000").RGB) {
-		t.Error("different texts look the same")
+	untouched := func(s Stamp, text string) int {
+		drawn, _ := s.Overlay(grey, text)
+		return bytes.Count(drawn.RGB, []byte{128})
 	}
-	if tiny := Overlay(flat(Size{3, 2}, 128), "00:01.000"); tiny.Size != (Size{3, 2}) {
-		t.Errorf("a tiny picture became %v", tiny.Size)
+	if untouched(Stamp{Percent: 20}, "1 s") >= untouched(Stamp{}, "1 s") {
+		t.Error("larger letters cover no more")
+	}
+	if _, err := (Stamp{}).Overlay(flat(Size{30, 20}, 128), "00:01.000"); err == nil {
+		t.Error("a time was cut off")
 	}
 }
 

@@ -2,6 +2,7 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -15,7 +16,7 @@ type Model interface {
 
 	// FrameFormat is the format in which the model wants count frames of the given display size.
 	// Clips in requests must have it; still images may have any size.
-	FrameFormat(source media.Size, count int) (media.Format, error)
+	FrameFormat(source media.Size, count int, framing Framing) (media.Format, error)
 
 	// Generate takes all the requests on one video, so that the work they share is done once, and
 	// yields each response as it ends. A fault in one request is that Response's Err. An error beside
@@ -39,6 +40,8 @@ type Info struct {
 	ContextLength int
 	Sees          bool
 	Hears         bool
+	// LongestSound is how much sound would fill the context of a model that Hears, or 0 if that is unknown.
+	LongestSound time.Duration
 	// Weighs says that it takes a Request's Choices.
 	Weighs bool
 	// PixelBoxes says that it was trained to give boxes in pixels of the frames that it is shown, and not on
@@ -50,8 +53,10 @@ type Info struct {
 
 // Request is one user turn. It never holds the right answer.
 type Request struct {
-	ID    string // unique in a run; it seeds sampling
-	Parts []Part
+	ID string // unique in a call of Generate
+	// Question is the id of what is asked, if that is not ID: the variants of an ablation ask it several times.
+	Question string
+	Parts    []Part
 	Generation
 	// Choices, if any, are the only answers allowed: up to 26, each one token long. The most probable
 	// is given, and Generation is ignored.
@@ -60,11 +65,18 @@ type Request struct {
 	OnText func(string)
 }
 
-// Part is one of text, a clip or a still image.
+// SeedName joins the Seed in deciding a sampled answer.
+func (r Request) SeedName() string { return cmp.Or(r.Question, r.ID) }
+
+// Part is one of text, a still image, a clip, a sound, or a clip with its sound.
 type Part struct {
 	Text  string
-	Clip  *media.Clip
 	Image *media.Picture
+	Clip  *media.Clip
+	Framing
+	// Sound is on the Clip's clock. It is woven between the frames if the model's own video format
+	// does so and is in use, and otherwise comes after them.
+	Sound *media.Sound
 }
 
 // Generation says how an answer's tokens are chosen.

@@ -57,8 +57,15 @@ func clipOf(pixels []byte) *media.Clip {
 	}
 }
 
-func (f *fixture) Sample(ctx context.Context, path string, spec sampler.Spec) (*media.Clip, error) {
-	return f.sample(ctx, path, spec)
+func (f *fixture) Sample(ctx context.Context, path string, specs ...sampler.Spec) (clips []*media.Clip, _ error) {
+	for _, spec := range specs {
+		clip, err := f.sample(ctx, path, spec)
+		if err != nil {
+			return nil, err
+		}
+		clips = append(clips, clip)
+	}
+	return clips, nil
 }
 func (f *fixture) Notice(message string) { f.notices = append(f.notices, message) }
 func (f *fixture) Progress(Progress)     {}

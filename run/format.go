@@ -135,8 +135,14 @@ func (r reply) response() models.Response {
 	return models.Response{ID: r.ID, Text: r.Response, Stop: r.Stop, InReasoning: r.InReasoning}
 }
 
-func (r reply) imported() bench.Reply {
-	return bench.Reply{Response: r.response(), BoxSpace: r.BoxSpace}
+// storedReply is what scoring reads of a record.
+type storedReply struct {
+	reply
+	Clip struct{ Times []float64 } `json:"clip"`
+}
+
+func (r storedReply) imported() bench.Reply {
+	return bench.Reply{Response: r.response(), BoxSpace: r.BoxSpace, FrameTimes: r.Clip.Times}
 }
 
 // record is one line of records.jsonl: an answer, and what the model was shown.

@@ -24,6 +24,7 @@ type Job struct {
 	Spec     sampler.Spec // with 0 frames the run is blind, and opens no video
 	// FrameSize, if set, is the size that the model is told that a source has.
 	FrameSize  func(source media.Size) media.Size
+	Framing    models.Framing
 	Generation models.Generation
 
 	Model string // the user's name for it
@@ -116,7 +117,7 @@ func (s *Store) pending(job Job, progress *Progress) ([]*video, error) {
 	ours, answered, sizes := s.shard.Of(s.items), map[string]bool{}, map[string]int64{}
 	if s.stored != nil {
 		var changed []string
-		err := readReplies(s.dir, ours, func(index int, r reply) {
+		err := readReplies(s.dir, ours, func(index int, r storedReply) {
 			answered[r.ID], sizes[ours[index].Video] = true, r.VideoBytes
 			if now := job.Prompter.AttachedBytes(&ours[index]); now != 0 && now != r.AttachedBytes && changed == nil {
 				changed = []string{fmt.Sprintf("the image and subtitles of %s had %d bytes when it was answered, and now have %d", r.ID, r.AttachedBytes, now)}
@@ -155,7 +156,7 @@ func fileSize(path string) int64 {
 
 // openVideo reads no frame.
 func (job Job) openVideo(ctx context.Context, v *video) error {
-	_, err := job.Sampler.Sample(ctx, v.path, sampler.Spec{})
+	_, err := sampler.One(ctx, job.Sampler, v.path, sampler.Spec{})
 	return err
 }
 

@@ -13,6 +13,7 @@ import (
 	"framewise/bench"
 	"framewise/media"
 	"framewise/models"
+	"framewise/sampler"
 )
 
 const (
@@ -57,7 +58,7 @@ func newPipeline(job Job, model models.Model, tally *tally) *pipeline {
 		if job.FrameSize != nil {
 			source = job.FrameSize(source)
 		}
-		return model.FrameFormat(source, count)
+		return model.FrameFormat(source, count, job.Framing)
 	}
 	return &pipeline{
 		Job: job, model: model, concurrency: concurrency, budget: clipBudget(concurrency), tally: tally,
@@ -139,7 +140,7 @@ func (p *pipeline) roomToSample() bool {
 }
 
 func (p *pipeline) sample(ctx context.Context, v *video) {
-	v.clip, v.err = p.Sampler.Sample(ctx, v.path, p.Spec)
+	v.clip, v.err = sampler.One(ctx, p.Sampler, v.path, p.Spec)
 	p.events <- func() {
 		p.sampling--
 		if v.err == nil {
@@ -161,6 +162,9 @@ func (p *pipeline) generate(ctx context.Context, v *video) {
 	open := make(map[string]int, len(written))
 	var requests []models.Request
 	for i, request := range written {
+		for j := range request.Parts {
+			request.Parts[j].Framing = p.Framing
+		}
 		if request.Generation = p.Generation; request.Err == nil {
 			open[request.ID], requests = i, append(requests, request.Request)
 		} else { // its file has changed since the check

@@ -6,6 +6,7 @@ import (
 
 	"framewise/bench"
 	"framewise/media"
+	"framewise/sampler"
 )
 
 // Plan is the work that a run has left.
@@ -57,7 +58,7 @@ func (job Job) countFrames(ctx context.Context, v *video) error {
 		v.frames = count
 		return media.Format{}, errors.New("the frames are only counted")
 	}
-	if _, err := job.Sampler.Sample(ctx, v.path, job.Spec); v.frames == 0 {
+	if _, err := sampler.One(ctx, job.Sampler, v.path, job.Spec); v.frames == 0 {
 		return err
 	}
 	return nil

@@ -13,6 +13,8 @@ import (
 
 // Results is what became of every item.
 type Results struct {
+	Dir      string
+	Manifest Manifest
 	Protocol *bench.Protocol
 	Outcomes []bench.Outcome
 	Failures []Failure // the latest of each item that has failed and has no answer
@@ -45,8 +47,8 @@ func Read(dir, parser string) (*Results, error) {
 	}
 	items = shard.Of(items)
 	results := unanswered(protocol, items)
-	results.Shard = shard
-	err = readReplies(dir, items, func(index int, r reply) {
+	results.Dir, results.Manifest, results.Shard = dir, manifest, shard
+	err = readReplies(dir, items, func(index int, r storedReply) {
 		if results.Outcomes[index].Reply = r.imported(); r.ServedModel != "" {
 			results.ServedModels[r.ServedModel]++
 		}

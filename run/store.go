@@ -235,12 +235,12 @@ func (s *Store) Import(responses map[string]bench.Reply) error {
 }
 
 // readReplies calls each with every stored reply and the index of its item.
-func readReplies(dir string, items []bench.Item, each func(index int, r reply)) error {
+func readReplies(dir string, items []bench.Item, each func(index int, r storedReply)) error {
 	unanswered := make(map[string]int, len(items))
 	for index, item := range items {
 		unanswered[item.ID] = index
 	}
-	return readLines(filepath.Join(dir, recordsFile), func(r reply) error {
+	return readLines(filepath.Join(dir, recordsFile), func(r storedReply) error {
 		index, ok := unanswered[r.ID]
 		if !ok {
 			return fmt.Errorf("the id %q is answered twice, or is not one of this run's", r.ID)

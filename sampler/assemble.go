@@ -11,35 +11,51 @@ import (
 	"framewise/media"
 )
 
-// plan chooses the clip's frames, and returns the runs that decode them.
-func (c *call) plan() ([]media.Run, error) {
-	info := c.video.Info()
-	c.clip = media.Clip{Duration: info.Duration, Asked: c.spec.asked(info.Duration), Source: info.Size, Stream: info.Stream}
-	pick, err := c.spec.rule()
-	if err != nil {
-		return nil, err
-	}
-	if c.clip.Frames, err = choose(c.video, pick, c.clip.Asked); err != nil {
-		return nil, err
-	}
-	return c.video.Plan(c.times())
+// A draft is a clip in the making.
+type draft struct {
+	*media.Clip
+	spec   Spec
+	times  []time.Duration // of the frames to decode
+	format media.Format
+	labels []string // of the decoders used
 }
 
-func (c *call) times() []time.Duration {
-	times := make([]time.Duration, len(c.clip.Frames))
-	for i, frame := range c.clip.Frames {
+// plan chooses the clips' frames, and returns the runs that decode them all.
+func (c *call) plan() (_ []media.Run, err error) {
+	info := c.video.Info()
+	var all []time.Duration
+	for _, d := range c.drafts {
+		*d.Clip = media.Clip{Duration: info.Duration, Source: info.Size, Stream: info.Stream}
+		if d.Frames, d.Asked, err = d.spec.choose(c.video); err != nil {
+			return nil, err
+		}
+		if !d.spec.TimesOnly {
+			d.times = timesOf(d.Frames)
+			all = append(all, d.times...)
+		}
+	}
+	slices.Sort(all)
+	return c.video.Plan(slices.Compact(all))
+}
+
+func timesOf(frames []media.Frame) []time.Duration {
+	times := make([]time.Duration, len(frames))
+	for i, frame := range frames {
 		times[i] = frame.Time
 	}
 	return times
 }
 
 // chooseFormat returns the size of the clip to come, in bytes.
-func (c *call) chooseFormat() (bytes int64, err error) {
-	count := len(c.clip.Frames)
-	if c.format, err = c.spec.FormatFor(c.clip.Source, count); err != nil {
+func (d *draft) chooseFormat() (bytes int64, err error) {
+	count := len(d.times)
+	if count == 0 {
+		return 0, nil
+	}
+	if d.format, err = d.spec.FormatFor(d.Source, count); err != nil {
 		return 0, err
 	}
-	size := cmp.Or(c.format.Size, c.clip.Source)
+	size := cmp.Or(d.format.Size, d.Source)
 	if err := size.Validate(); err != nil {
 		return 0, err
 	}
@@ -51,16 +67,12 @@ func (c *call) chooseFormat() (bytes int64, err error) {
 	return bytes, nil
 }
 
-// assemble gives the clip's frames their pictures.
+// assemble gives the clips' frames their pictures. The first clip accounts for the work.
 func (c *call) assemble(ctx context.Context, runs []media.Run) error {
-	times := c.times()
 	tasks := make([]func(context.Context) error, len(runs))
 	for i, run := range runs {
 		tasks[i] = func(ctx context.Context) error {
-			damaged, err := run.Decode(ctx, func(shot media.Shot) {
-				place, _ := slices.BinarySearch(times, shot.Time)
-				c.keep(place, shot)
-			})
+			damaged, err := run.Decode(ctx, func(shot media.Shot) { c.keep(shot.Time, shot, c.drafts...) })
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			c.damaged = append(c.damaged, damaged...)
@@ -70,40 +82,52 @@ func (c *call) assemble(ctx context.Context, runs []media.Run) error {
 	if err := c.onThreads(ctx, tasks...); err != nil {
 		return err
 	}
-	if len(c.damaged) > 0 {
-		if err := c.onThreads(ctx, c.replaceDamaged); err != nil {
-			return err
+	for _, d := range c.drafts {
+		if len(c.damaged) > 0 {
+			if err := c.onThreads(ctx, func(ctx context.Context) error { return c.replaceDamaged(ctx, d) }); err != nil {
+				return err
+			}
 		}
+		slices.Sort(d.labels)
+		d.Decoder = strings.Join(slices.Compact(d.labels), ", ")
 	}
-	slices.Sort(c.labels)
-	c.clip.Decoder = strings.Join(slices.Compact(c.labels), ", ")
-	c.clip.Work.Add(c.video.Work())
+	c.drafts[0].Work.Add(c.video.Work())
 	return nil
 }
 
-// keep resizes a shot as it arrives, so that no full-size picture waits in memory.
-func (c *call) keep(place int, shot media.Shot) {
-	start := time.Now()
-	picture := media.Resize(shot.Picture, media.Format{Size: cmp.Or(c.format.Size, shot.Display), Filter: c.format.Filter})
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	frame := &c.clip.Frames[place]
-	frame.Picture, frame.Time, frame.Substitute = picture, shot.Time, shot.Time != frame.Time
-	c.labels = append(c.labels, shot.Decoder)
-	c.clip.Work.Resize += time.Since(start)
+// keep gives a shot to the drafts that want the frame at a time. It resizes the shot as it arrives,
+// once for each format, so that no full-size picture waits in memory.
+func (c *call) keep(at time.Duration, shot media.Shot, drafts ...*draft) {
+	resized := map[media.Format]*media.Picture{}
+	for _, d := range drafts {
+		place, wanted := slices.BinarySearch(d.times, at)
+		if !wanted {
+			continue
+		}
+		start, format := time.Now(), media.Format{Size: cmp.Or(d.format.Size, shot.Display), Filter: d.format.Filter}
+		if resized[format] == nil {
+			resized[format] = media.Resize(shot.Picture, format)
+		}
+		c.mu.Lock()
+		frame := &d.Frames[place]
+		frame.Picture, frame.Time, frame.Substitute = resized[format], shot.Time, shot.Time != at
+		d.labels = append(d.labels, shot.Decoder)
+		c.drafts[0].Work.Resize += time.Since(start)
+		c.mu.Unlock()
+	}
 }
 
-func (c *call) replaceDamaged(ctx context.Context) error {
-	for place, frame := range c.times() {
+func (c *call) replaceDamaged(ctx context.Context, d *draft) error {
+	for place, frame := range d.times {
 		if !slices.Contains(c.damaged, frame) {
 			continue
 		}
-		shot, err := c.video.Salvage(ctx, frame, slices.Delete(c.times(), place, place+1))
+		shot, err := c.video.Salvage(ctx, frame, slices.Delete(timesOf(d.Frames), place, place+1))
 		if err != nil {
 			return err
 		}
-		c.keep(place, shot)
+		c.keep(frame, shot, d)
 	}
-	slices.SortFunc(c.clip.Frames, byTime)
+	slices.SortFunc(d.Frames, media.ByTime)
 	return nil
 }

@@ -14,14 +14,17 @@ import (
 func WriteClip(w io.Writer, clip *media.Clip) error {
 	head := *clip
 	head.Frames = slices.Clone(clip.Frames)
+	var pixels [][]byte
 	for i, frame := range head.Frames {
-		head.Frames[i].Picture = &media.Picture{Size: frame.Size}
+		if frame.Picture != nil {
+			head.Frames[i].Picture, pixels = &media.Picture{Size: frame.Size}, append(pixels, frame.RGB)
+		}
 	}
 	if err := gob.NewEncoder(w).Encode(head); err != nil {
 		return err
 	}
-	for _, frame := range clip.Frames {
-		if _, err := w.Write(frame.RGB); err != nil {
+	for _, rgb := range pixels {
+		if _, err := w.Write(rgb); err != nil {
 			return err
 		}
 	}
@@ -35,7 +38,10 @@ func ReadClip(r *bufio.Reader) (*media.Clip, error) {
 		return nil, err
 	}
 	for i, frame := range clip.Frames {
-		if frame.Picture == nil || frame.Validate() != nil {
+		if frame.Picture == nil {
+			continue
+		}
+		if frame.Validate() != nil {
 			return nil, fmt.Errorf("frame %d has no valid size", i)
 		}
 		frame.RGB = make([]byte, 3*frame.Width*frame.Height)

@@ -47,13 +47,17 @@ func NewPool(open Opener, budget Budget) *Pool {
 }
 
 // Sample implements Sampler.
-func (p *Pool) Sample(ctx context.Context, path string, spec Spec) (*media.Clip, error) {
-	if err := spec.Validate(); err != nil {
-		return nil, err
+func (p *Pool) Sample(ctx context.Context, path string, specs ...Spec) ([]*media.Clip, error) {
+	c, clips := &call{Pool: p, age: p.calls.Add(1)}, make([]*media.Clip, len(specs))
+	for i, spec := range specs {
+		if err := spec.Validate(); err != nil {
+			return nil, err
+		}
+		clips[i] = &media.Clip{}
+		c.drafts = append(c.drafts, &draft{Clip: clips[i], spec: spec})
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	c := &call{Pool: p, age: p.calls.Add(1), spec: spec}
 	// The work has its own goroutine, since a call stuck in C never returns.
 	done := make(chan error, 1)
 	go func() { done <- c.sample(ctx, path) }()
@@ -70,7 +74,7 @@ func (p *Pool) Sample(ctx context.Context, path string, spec Spec) (*media.Clip,
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		return &c.clip, nil
+		return clips, nil
 	}
 }
 
@@ -97,17 +101,14 @@ func Watch(ctx context.Context, patience time.Duration, alive func() bool, stall
 type call struct {
 	*Pool
 	age     int64
-	spec    Spec
 	running atomic.Int32 // tasks that hold a thread
 	pulsed  atomic.Bool
 
-	video  media.Video
-	format media.Format
+	video media.Video
 
 	mu      sync.Mutex // guards the rest while runs decode
-	clip    media.Clip
+	drafts  []*draft
 	damaged []time.Duration
-	labels  []string // of the decoders used
 }
 
 func (c *call) alive() bool { return c.pulsed.Swap(false) || c.running.Load() == 0 }
@@ -150,14 +151,17 @@ func (c *call) sample(ctx context.Context, path string) error {
 	if err != nil || len(runs) == 0 {
 		return err
 	}
-	clipBytes, err := c.chooseFormat()
-	if err != nil {
-		return err
+	var need int64
+	for _, d := range c.drafts {
+		bytes, err := d.chooseFormat()
+		if err != nil {
+			return err
+		}
+		need += bytes
 	}
 
 	// The costliest runs go first, so that the threads end together.
 	slices.SortStableFunc(runs, func(a, b media.Run) int { return cmp.Compare(b.Cost, a.Cost) })
-	need := clipBytes
 	for _, run := range runs[:min(len(runs), c.budget.Threads)] {
 		need += run.Memory
 	}

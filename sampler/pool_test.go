@@ -22,7 +22,7 @@ func finishes(t *testing.T, budget Budget, memory int64) (ends [3]time.Duration)
 		var all sync.WaitGroup
 		for i := range ends {
 			all.Go(func() {
-				if _, err := pool.Sample(t.Context(), "v", Spec{Frames: 4}); err != nil {
+				if _, err := One(t.Context(), pool, "v", Spec{Frames: 4}); err != nil {
 					t.Error(err)
 				}
 				ends[i] = time.Since(start)
@@ -84,10 +84,10 @@ func TestOnlyWorkWithoutProgressIsAStall(t *testing.T) {
 				}
 			}}, nil
 		}, Budget{2, 1 << 20, 5 * time.Second})
-		if _, err := pool.Sample(t.Context(), "slow", Spec{Frames: 1}); err != nil {
+		if _, err := One(t.Context(), pool, "slow", Spec{Frames: 1}); err != nil {
 			t.Error(err)
 		}
-		if _, err := pool.Sample(t.Context(), "stuck", Spec{Frames: 1}); !errors.Is(err, ErrStalled) || !strings.HasPrefix(err.Error(), "stuck: ") {
+		if _, err := One(t.Context(), pool, "stuck", Spec{Frames: 1}); !errors.Is(err, ErrStalled) || !strings.HasPrefix(err.Error(), "stuck: ") {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -101,10 +101,10 @@ func TestACancelledCallFreesItsShare(t *testing.T) {
 		})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, err := pool.Sample(ctx, "endless", Spec{Frames: 5}); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := One(ctx, pool, "endless", Spec{Frames: 5}); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}
-		if _, err := pool.Sample(t.Context(), "quick", Spec{Frames: 5}); err != nil {
+		if _, err := One(t.Context(), pool, "quick", Spec{Frames: 5}); err != nil {
 			t.Error(err)
 		}
 	})
@@ -112,7 +112,7 @@ func TestACancelledCallFreesItsShare(t *testing.T) {
 
 func TestASubstituteIsFlaggedAndInTimeOrder(t *testing.T) {
 	pool := poolOf(ample, map[string]*fakeVideo{"v": {total: 100, damaged: 25 * frameLength}})
-	clip, err := pool.Sample(t.Context(), "v", Spec{Frames: 2})
+	clip, err := One(t.Context(), pool, "v", Spec{Frames: 2})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -126,7 +126,7 @@ func TestTheFormatIsChosenForTheRealCount(t *testing.T) {
 	spec := Spec{Frames: 32, Format: func(source media.Size, count int) (media.Format, error) {
 		return media.Format{Size: media.Size{Width: count, Height: 2 * source.Height}}, nil
 	}}
-	clip, err := poolOf(ample, map[string]*fakeVideo{"v": {total: 5}}).Sample(t.Context(), "v", spec)
+	clip, err := One(t.Context(), poolOf(ample, map[string]*fakeVideo{"v": {total: 5}}), "v", spec)
 	if err != nil || clip.Asked != 32 || clip.Frames[4].Size != (media.Size{Width: 5, Height: 2}) || clip.Bytes() != 5*5*2*3 {
 		t.Errorf("got %+v, %v", clip, err)
 	}

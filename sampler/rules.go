@@ -57,6 +57,21 @@ func (s Spec) asked(duration time.Duration) int {
 	return n
 }
 
+// choose returns the spec's frames, without their pictures, and how many it wanted.
+func (s Spec) choose(video media.Video) (frames []media.Frame, asked int, err error) {
+	if asked = len(s.Times); asked > 0 {
+		frames, err = pickAll(video, func(video media.Video, i, _ int) (media.Frame, error) { return onScreen(video, s.Times[i]) }, asked)
+		return frames, asked, err
+	}
+	pick, err := s.rule()
+	if err != nil {
+		return nil, 0, err
+	}
+	asked = s.asked(video.Info().Duration)
+	frames, err = choose(video, pick, asked)
+	return frames, asked, err
+}
+
 // choose returns up to n frames, in order and each once, without their pictures.
 func choose(video media.Video, pick rule, n int) ([]media.Frame, error) {
 	frames, err := pickAll(video, pick, n)
@@ -80,11 +95,9 @@ func pickAll(video media.Video, pick rule, n int) ([]media.Frame, error) {
 		}
 		frames = append(frames, frame)
 	}
-	slices.SortStableFunc(frames, byTime)
+	slices.SortStableFunc(frames, media.ByTime)
 	return slices.CompactFunc(frames, func(a, b media.Frame) bool { return a.Time == b.Time }), nil
 }
-
-func byTime(a, b media.Frame) int { return cmp.Compare(a.Time, b.Time) }
 
 // rounding covers the error in times that are held in whole nanoseconds, so that a time exactly on
 // the border between two frames always gets the one that starts there.
@@ -97,7 +110,10 @@ func fraction(video media.Video, num, den int) time.Duration {
 }
 
 func center(video media.Video, i, n int) (media.Frame, error) {
-	wanted := fraction(video, 2*i+1, 2*n)
+	return onScreen(video, fraction(video, 2*i+1, 2*n))
+}
+
+func onScreen(video media.Video, wanted time.Duration) (media.Frame, error) {
 	found, err := video.OnScreen(wanted + rounding)
 	return media.Frame{Wanted: wanted, Time: found}, err
 }

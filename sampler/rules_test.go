@@ -15,7 +15,7 @@ var ample = Budget{Threads: 2, Bytes: 1 << 30, Patience: time.Minute}
 
 func numbers(t *testing.T, video *fakeVideo, spec Spec) (numbers []int) {
 	t.Helper()
-	clip, err := poolOf(ample, map[string]*fakeVideo{"v": video}).Sample(t.Context(), "v", spec)
+	clip, err := One(t.Context(), poolOf(ample, map[string]*fakeVideo{"v": video}), "v", spec)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -107,7 +107,7 @@ func TestImpossibleSpecsAreRefused(t *testing.T) {
 		"out of range":            {Frames: 1, Format: sized(1<<40, 1<<40)},
 		"fewer or smaller frames": {Frames: 1000, Format: sized(4000, 4000)},
 	} {
-		if _, err := pool.Sample(t.Context(), "v", spec); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := One(t.Context(), pool, "v", spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}

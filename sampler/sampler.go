@@ -2,9 +2,11 @@
 package sampler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"time"
 
 	"framewise/media"
 )
@@ -24,6 +26,10 @@ type Spec struct {
 	FPS float64
 	// Rule names the sampling rule. Empty means "centers".
 	Rule string
+	// Times, if any, replace all of the above: the clip has the frames on screen at them, each once.
+	Times []time.Duration
+	// TimesOnly chooses the frames and decodes none, so they have no pictures.
+	TimesOnly bool
 	// Format gives the format for the count frames that the clip will really have, from the video's
 	// display size. Nil keeps each frame's display size.
 	Format func(source media.Size, count int) (media.Format, error)
@@ -31,8 +37,8 @@ type Spec struct {
 
 // Validate reports a spec that could sample no video.
 func (s Spec) Validate() error {
-	if s.Frames < 0 || s.Frames > MaxFrames {
-		return fmt.Errorf("cannot sample %d frames: the range is 0 to %d", s.Frames, MaxFrames)
+	if n := cmp.Or(len(s.Times), s.Frames); n < 0 || n > MaxFrames {
+		return fmt.Errorf("cannot sample %d frames: the range is 0 to %d", n, MaxFrames)
 	}
 	if s.FPS < 0 || math.IsNaN(s.FPS) || math.IsInf(s.FPS, 0) {
 		return fmt.Errorf("cannot sample %v frames a second", s.FPS)
@@ -51,7 +57,17 @@ func (s Spec) FormatFor(source media.Size, count int) (media.Format, error) {
 
 // Sampler turns video files into clips.
 type Sampler interface {
-	// Sample is safe for concurrent use. Calls share the sampler's threads and memory, and older
-	// ones are served first. Unless ctx has ended, an error concerns this video alone, and names it.
-	Sample(ctx context.Context, path string, spec Spec) (*media.Clip, error)
+	// Sample returns a clip for each spec, and decodes a frame once however many of them have it.
+	// It is safe for concurrent use. Calls share the sampler's threads and memory, and older ones
+	// are served first. Unless ctx has ended, an error concerns this video alone, and names it.
+	Sample(ctx context.Context, path string, specs ...Spec) ([]*media.Clip, error)
+}
+
+// One samples a single clip.
+func One(ctx context.Context, s Sampler, path string, spec Spec) (*media.Clip, error) {
+	clips, err := s.Sample(ctx, path, spec)
+	if err != nil {
+		return nil, err
+	}
+	return clips[0], nil
 }

@@ -32,7 +32,7 @@ func (c *askCmd) Run(app *app) error {
 	}
 	defer stop()
 	if c.Frames > 0 { // a wrong path should not cost a download
-		if _, err := frames.Sample(app.ctx, c.Video, sampler.Spec{}); err != nil {
+		if _, err := sampler.One(app.ctx, frames, c.Video, sampler.Spec{}); err != nil {
 			return err
 		}
 	}
@@ -48,8 +48,10 @@ func (c *askCmd) Run(app *app) error {
 	app.note("Running on " + model.Info().Device + ".")
 	var clip *media.Clip
 	if spec := c.spec(); spec.Frames > 0 {
-		spec.Format = model.FrameFormat
-		if clip, err = frames.Sample(app.ctx, c.Video, spec); err != nil {
+		spec.Format = func(source media.Size, count int) (media.Format, error) {
+			return model.FrameFormat(source, count, c.framing())
+		}
+		if clip, err = sampler.One(app.ctx, frames, c.Video, spec); err != nil {
 			return err
 		}
 	}
@@ -57,7 +59,7 @@ func (c *askCmd) Run(app *app) error {
 }
 
 func (c *askCmd) answer(app *app, model models.Model, clip *media.Clip) error {
-	request := models.Request{ID: "ask", Parts: []models.Part{{Clip: clip}, {Text: c.Question}}, Generation: c.generation()}
+	request := models.Request{ID: "ask", Parts: []models.Part{{Clip: clip, Framing: c.framing()}, {Text: c.Question}}, Generation: c.generation()}
 	if clip == nil {
 		request.Parts = request.Parts[1:]
 	}

@@ -26,6 +26,13 @@ type commands struct {
 	Ask          askCmd          `cmd:"" help:"Ask one question about one video."`
 	Score        scoreCmd        `cmd:"" help:"Score, judge or export a run folder, or replies made elsewhere."`
 	Merge        mergeCmd        `cmd:"" help:"Join the shards of a run, and score it."`
+	Ablate       ablateCmd       `cmd:"" help:"Run every variant of some settings in one pass, and compare them."`
+	Compare      compareCmd      `cmd:"" help:"Give the paired differences of runs from the first."`
+	Report       reportCmd       `cmd:"" help:"Write runs as one HTML file, or their tables as CSV, Markdown or LaTeX."`
+	Transcribe   transcribeCmd   `cmd:"" help:"Turn a video's speech into timed cues."`
+	Describe     describeCmd     `cmd:"" help:"Describe a video in timed text, for models that cannot see."`
+	Pull         pullCmd         `cmd:"" help:"Download a model or a benchmark."`
+	Check        checkCmd        `cmd:"" help:"Find problems with the set-up, a benchmark's files or a model."`
 	Sample       sampleCmd       `cmd:"" help:"List the frames sampled from a video, or save them."`
 	Profile      profileCmd      `cmd:"" help:"Measure frame sampling, stage by stage."`
 	DecodeWorker decodeWorkerCmd `cmd:"" hidden:""`

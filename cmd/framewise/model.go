@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -90,6 +91,13 @@ func (f *modelFlags) framesAs() models.FramesAs {
 	return models.AsVideo
 }
 
+func (f *modelFlags) framing() models.Framing {
+	if f.isServed() {
+		return models.Framing{FramesAs: models.AsImages, MaxPixels: cmp.Or(f.MaxPixels, servedPixels)}
+	}
+	return models.Framing{FramesAs: f.framesAs(), MaxPixels: f.MaxPixels}
+}
+
 func (f *modelFlags) generation() models.Generation {
 	return models.Generation{MaxTokens: f.MaxTokens, Temperature: f.Temperature, Seed: f.Seed}
 }
@@ -121,7 +129,7 @@ func (f *modelFlags) fetch(app *app) (models.Options, error) {
 	if f.isServed() {
 		return models.Options{}, nil
 	}
-	o := models.Options{Device: f.Device, FramesAs: f.framesAs(), Thinking: f.Thinking, MaxPixels: f.MaxPixels, DecodeAttention: f.DecodeAttention}
+	o := models.Options{Device: f.Device, Thinking: f.Thinking, DecodeAttention: f.DecodeAttention}
 	client := hub.New()
 	client.Progress = app.stderr
 	model, err := locate(app.ctx, f.Model, runnable(client))

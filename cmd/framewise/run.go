@@ -183,7 +183,7 @@ func (c *runCmd) startJob(app *app, s setup) (job run.Job, stop func(), err erro
 	}
 	display := report.NewDisplay(app.stderr)
 	job = run.Job{
-		Prompter: s.Prompter, FrameSize: c.FrameSize.apply, Sampler: frames, Spec: c.spec(), Generation: c.generation(),
+		Prompter: s.Prompter, FrameSize: c.FrameSize.apply, Sampler: frames, Spec: c.spec(), Framing: c.framing(), Generation: c.generation(),
 		Model: c.Model, Watcher: display,
 	}
 	return job, func() { display.Close(); stopSampler() }, nil

@@ -61,8 +61,9 @@ func TestFlagsReachTheModel(t *testing.T) {
 	w.write("tokenizer/file", "")
 	var options models.Options
 	var generation models.Generation
+	var framing models.Framing
 	open := fake(func(ctx context.Context, r models.Request) (models.Response, error) {
-		generation = r.Generation
+		generation, framing = r.Generation, r.Parts[0].Framing
 		return sayB(ctx, r)
 	})
 	var output strings.Builder
@@ -70,8 +71,8 @@ func TestFlagsReachTheModel(t *testing.T) {
 		options = o
 		return open(ctx, o)
 	}}, strings.Fields(runLine+" --limit 1 --processor tokenizer --device cuda:1 --frames-as images --thinking off --max-pixels 99 --max-tokens 7 --temperature 0.5 --seed 3"))
-	want := models.Options{Dir: "model", Processor: "tokenizer", Device: "cuda:1", FramesAs: models.AsImages, Thinking: "off", MaxPixels: 99, DecodeAttention: "auto"}
-	if status != 0 || options != want || generation != (models.Generation{MaxTokens: 7, Temperature: 0.5, Seed: 3}) || strings.Count(w.read("out/records.jsonl"), "\n") != 2 {
+	want := models.Options{Dir: "model", Processor: "tokenizer", Device: "cuda:1", Thinking: "off", DecodeAttention: "auto"}
+	if status != 0 || options != want || framing.FramesAs != models.AsImages || framing.MaxPixels != 99 || generation != (models.Generation{MaxTokens: 7, Temperature: 0.5, Seed: 3}) || strings.Count(w.read("out/records.jsonl"), "\n") != 2 {
 		t.Errorf("%+v, %+v\n%s", options, generation, &output)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"framewise/media"
+	"framewise/sampler"
 )
 
 // sampleCmd decodes in its own process: with one video there is no other to protect, and a stalled
@@ -58,7 +59,7 @@ func (c *sampleCmd) Run(app *app) error {
 	}
 	spec := c.spec()
 	spec.Format = c.Size.format
-	clip, err := frames.Sample(app.ctx, c.Video, spec)
+	clip, err := sampler.One(app.ctx, frames, c.Video, spec)
 	if err != nil {
 		return err
 	}

@@ -99,7 +99,7 @@ func TestTheChildProcessGivesTheSameFrames(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer stop()
-	clip, err := frames.Sample(t.Context(), path, flags.spec())
+	clip, err := sampler.One(t.Context(), frames, path, flags.spec())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,8 +3,6 @@
 package main
 
 import (
-	"cmp"
-
 	"framewise/models"
 	"framewise/models/openai"
 )
@@ -13,7 +11,7 @@ import (
 func (f *modelFlags) openServed() (models.Model, error) {
 	s := f.Server
 	model, err := openai.Open(openai.Options{
-		Name: f.servedName(), BaseURLs: s.BaseURL, Key: s.key(), Extra: s.Extra.fields, MaxPixels: cmp.Or(f.MaxPixels, servedPixels), PNG: f.ImageFormat == "png",
+		Name: f.servedName(), BaseURLs: s.BaseURL, Key: s.key(), Extra: s.Extra.fields, PNG: f.ImageFormat == "png",
 		Concurrency: s.Concurrency, Timeout: s.Timeout, Retries: s.Retries,
 	})
 	if err != nil {

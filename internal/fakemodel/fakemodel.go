@@ -27,7 +27,7 @@ func (m *Model) Usage() models.Usage { return m.Used }
 func (m *Model) Close() error { return nil }
 
 // FrameFormat asks for small square frames.
-func (m *Model) FrameFormat(media.Size, int) (media.Format, error) {
+func (m *Model) FrameFormat(media.Size, int, models.Framing) (media.Format, error) {
 	return media.Format{Size: media.Size{Width: 32, Height: 32}, Filter: media.Bilinear}, nil
 }
 

@@ -37,13 +37,14 @@ var allowed = map[string]string{
 	"models/nn":       "infer/graph models/hf",
 	"models/local":    "models models/hf models/nn media infer/...",
 	"models/*":        "models models/local models/nn models/hf models/llama media infer infer/graph",
-	"models/whisper":  "models/nn models/hf media infer/...",
+	"models/whisper":  "models models/local models/nn models/hf media infer/...",
 	"models/openai":   "models media media/turbojpeg",
 	"score":           "models",
 	"score/stats":     "",
 	"bench":           "score models media",
-	"run":             "bench sampler score models media",
-	"report":          "run bench score score/stats models",
+	"run":             "bench sampler score models media media/turbojpeg",
+	"report":          "run bench score score/stats models media media/turbojpeg",
+	"check":           "run bench sampler score models media",
 	"describe":        "sampler models media",
 }
 

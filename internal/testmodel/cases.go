@@ -12,8 +12,11 @@ import (
 type caseRecipe struct {
 	ID      string
 	Tokens  int
-	Options models.Options
-	Parts   []struct {
+	Options struct {
+		models.Options
+		models.Framing
+	}
+	Parts []struct {
 		Text, Clip string
 		Image      *[2]int
 	}
@@ -49,11 +52,11 @@ func Cases(checkpoint string) (cases []Case) {
 				if clips[key] == nil {
 					clips[key] = Clip(p.Clip, sizeOf(r.Frames[c.ID]))
 				}
-				part.Clip = clips[key]
+				part.Clip, part.Framing = clips[key], c.Options.Framing
 			}
 			request.Parts = append(request.Parts, part)
 		}
-		cases = append(cases, Case{request, c.Options})
+		cases = append(cases, Case{request, c.Options.Options})
 	}
 	return cases
 }

@@ -15,6 +15,7 @@ import (
 	"framewise/infer/graph"
 	"framewise/internal/testenv"
 	"framewise/internal/testmodel"
+	"framewise/media"
 	"framewise/models"
 	"framewise/models/local"
 )
@@ -198,15 +199,18 @@ func TestFlagsThatCannotApplyAreRefused(t *testing.T) {
 		family, flag string
 		models.Options
 	}{
-		{"smolvlm", "--max-pixels", models.Options{MaxPixels: 50000}},
-		{"internvl", "--max-pixels", models.Options{MaxPixels: 50000}},
-		{"qwen3_vl", "--max-pixels", models.Options{MaxPixels: 1023}},
 		{"qwen3_vl", "--thinking on", models.Options{Thinking: "on"}},
 		{"Qwen3-VL-Thinking-shrunk", "--thinking off", models.Options{Thinking: "off"}},
 	} {
 		c.Dir = write(t, c.family)
 		if got := refusal(t, c.Options); !strings.Contains(got, c.flag) {
 			t.Errorf("%s, %s: %s", c.family, c.flag, got)
+		}
+	}
+	for family, pixels := range map[string]int{"smolvlm": 50000, "internvl": 50000, "qwen3_vl": 1023} {
+		m := open(t, models.Options{Dir: write(t, family)}, local.Tuning{})
+		if _, err := m.FrameFormat(media.Size{Width: 64, Height: 64}, 2, models.Framing{MaxPixels: pixels}); err == nil || !strings.Contains(err.Error(), "--max-pixels") {
+			t.Errorf("%s, --max-pixels: %v", family, err)
 		}
 	}
 }

@@ -142,7 +142,7 @@ func (m model) checkPrompt(t *testing.T, r models.Request, want answer) {
 	t.Helper()
 	for _, part := range r.Parts {
 		if c := part.Clip; c != nil {
-			format, err := m.FrameFormat(c.Source, len(c.Frames))
+			format, err := m.FrameFormat(c.Source, len(c.Frames), part.Framing)
 			if want := c.Frames[0].Size; err != nil || format.Size != want {
 				t.Errorf("%s: frames of %v (%v), want %v", r.ID, format, err, want)
 			}

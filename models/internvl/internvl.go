@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 
-	"framewise/models"
 	"framewise/models/hf"
 	"framewise/models/llama"
 	"framewise/models/local"
@@ -58,7 +57,7 @@ var rename = local.RenamePrefixes(
 	"model.multi_modal_projector.", "multi_modal_projector.",
 )
 
-func describe(checkpoint *hf.Checkpoint, o models.Options) (local.Architecture, error) {
+func describe(checkpoint *hf.Checkpoint) (local.Architecture, error) {
 	// These are transformers' defaults, which a file may leave out.
 	v := &vision{
 		config: config{
@@ -70,9 +69,6 @@ func describe(checkpoint *hf.Checkpoint, o models.Options) (local.Architecture, 
 	}
 	if err := cmp.Or(checkpoint.ReadJSON("config.json", &v.config), checkpoint.ReadJSON(nn.ImageProcessor, &v.processorConfig)); err != nil {
 		return local.Architecture{}, err
-	}
-	if o.MaxPixels != 0 {
-		return local.Architecture{}, fmt.Errorf("--max-pixels does not apply: InternVL sees every frame at %v", v.tile().Size)
 	}
 	// The published video processor's file is not read: it holds a size and colours that the tower was
 	// not trained on, and that transformers itself cannot run.

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"framewise/media"
+	"framewise/models"
 	"framewise/models/hf"
 	"framewise/models/local"
 )
@@ -12,7 +13,12 @@ import (
 const imageToken, videoToken = "<IMG_CONTEXT>", "<video>"
 
 // FrameFormat squashes each frame into one tile.
-func (v *vision) FrameFormat(media.Size, int) (media.Format, error) { return v.tile(), nil }
+func (v *vision) FrameFormat(_ media.Size, _ int, framing models.Framing) (media.Format, error) {
+	if framing.MaxPixels != 0 {
+		return media.Format{}, fmt.Errorf("--max-pixels does not apply: InternVL sees every frame at %v", v.tile().Size)
+	}
+	return v.tile(), nil
+}
 
 func (v *vision) tile() media.Format {
 	return media.Format{Size: media.Size{Width: v.Encoder.ImageSize[1], Height: v.Encoder.ImageSize[0]}, Filter: media.Bicubic}
@@ -26,12 +32,15 @@ func (v *vision) Placeholder(video bool) (hf.Content, string) {
 }
 
 // WriteVideo numbers the frames. The model's format has no place for their times.
-func (v *vision) WriteVideo(p *local.Prompt, clip *media.Clip) {
+func (v *vision) WriteVideo(p *local.Prompt, clip *media.Clip, label models.Labeller) {
 	for i, frame := range clip.Frames {
 		if i > 0 {
 			p.Text("\n")
 		}
 		p.Text(fmt.Sprintf("Frame%d: ", i+1))
+		if label != nil {
+			p.Text(label(frame, frame))
+		}
 		v.WriteFrame(p, frame.Picture)
 	}
 }

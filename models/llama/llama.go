@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"framewise/models"
 	"framewise/models/hf"
 	"framewise/models/local"
 	"framewise/models/nn"
@@ -16,7 +15,7 @@ func init() {
 	}
 }
 
-func describe(checkpoint *hf.Checkpoint, _ models.Options) (local.Architecture, error) {
+func describe(checkpoint *hf.Checkpoint) (local.Architecture, error) {
 	var c Config
 	if err := checkpoint.ReadJSON("config.json", &c); err != nil {
 		return local.Architecture{}, err

@@ -69,7 +69,7 @@ func (c *chooser) feeds(outputs []infer.Output, count int, jobs map[int]*job) (f
 		lanes[i] = int64(out.Lane)
 		if r := jobs[out.Group].answers[out.Request]; r.Temperature > 0 {
 			sampled, dice[i][1] = true, float32(r.Temperature)
-			dice[i][2], dice[i][3] = roll(r.Seed, r.ID, out.Index)
+			dice[i][2], dice[i][3] = roll(r.Seed, r.SeedName(), out.Index)
 		}
 	}
 	return []graph.Feed{graph.FeedOf(nn.Lanes, lanes, count, 1), graph.FeedOf(nn.Dice, graph.View[float32](dice), count, 4)}, sampled

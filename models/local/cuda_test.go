@@ -171,7 +171,7 @@ func TestFullSizeModelsCompleteALongWorkload(t *testing.T) {
 				return
 			}
 			m := open(t, models.Options{Dir: fullSize(t, c.model), Device: "cuda", Revision: "unhashed"})
-			format, err := m.FrameFormat(media.Size{Width: 1280, Height: 720}, 64)
+			format, err := m.FrameFormat(media.Size{Width: 1280, Height: 720}, 64, models.Framing{})
 			if err != nil {
 				t.Fatal(err)
 			}

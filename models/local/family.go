@@ -19,7 +19,7 @@ import (
 )
 
 // Family reads a checkpoint's configuration, and refuses what it cannot follow.
-type Family func(*hf.Checkpoint, models.Options) (Architecture, error)
+type Family func(*hf.Checkpoint) (Architecture, error)
 
 // Architecture is all that the engine needs to know of a model.
 type Architecture struct {
@@ -34,12 +34,13 @@ type Architecture struct {
 
 // Vision is how a model sees.
 type Vision interface {
-	FrameFormat(source media.Size, count int) (media.Format, error)
+	FrameFormat(source media.Size, count int, framing models.Framing) (media.Format, error)
 
 	// Placeholder returns what stands for a video or an image in the chat template's input, and the text
 	// that the template makes of it, which must hold a special token. The Write methods replace that text.
 	Placeholder(video bool) (content hf.Content, rendered string)
-	WriteVideo(*Prompt, *media.Clip)
+	// WriteVideo tells the frames' times in the model's own way or, given a labeller, by its labels alone.
+	WriteVideo(*Prompt, *media.Clip, models.Labeller)
 	// WriteFrame writes a frame as an image, at the size that it has.
 	WriteFrame(*Prompt, *media.Picture)
 	WriteImage(*Prompt, *media.Picture) error
@@ -113,11 +114,11 @@ func familyOf(modelType string) (Family, error) {
 		return nil, fmt.Errorf("model_type %q is not one that Framewise runs (%s); %s",
 			modelType, strings.Join(slices.Sorted(maps.Keys(families)), ", "), hf.ServeAdvice)
 	}
-	return func(checkpoint *hf.Checkpoint, o models.Options) (Architecture, error) {
+	return func(checkpoint *hf.Checkpoint) (Architecture, error) {
 		if err := plainGeneration.Check(checkpoint, "generation_config.json"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return Architecture{}, err
 		}
-		return family(checkpoint, o)
+		return family(checkpoint)
 	}, nil
 }
 

@@ -31,11 +31,11 @@ type Model struct {
 func (m *Model) Info() models.Info { return m.info }
 
 // FrameFormat implements models.Model.
-func (m *Model) FrameFormat(source media.Size, count int) (media.Format, error) {
+func (m *Model) FrameFormat(source media.Size, count int, framing models.Framing) (media.Format, error) {
 	if m.architecture.Vision == nil {
 		return media.Format{}, errBlind
 	}
-	return m.architecture.Vision.FrameFormat(source, count)
+	return m.architecture.Vision.FrameFormat(source, count, framing)
 }
 
 // Generate implements models.Model.

@@ -27,7 +27,7 @@ func Open(ctx context.Context, o models.Options) (models.Model, error) {
 
 // OpenTuned is Open for tests and measurements.
 func OpenTuned(ctx context.Context, o models.Options, tuning Tuning) (*Model, error) {
-	o.FramesAs, o.Thinking = cmp.Or(o.FramesAs, models.AsVideo), cmp.Or(o.Thinking, "auto")
+	o.Thinking = cmp.Or(o.Thinking, "auto")
 	ordinals, err := chooseDevices(cmp.Or(o.Device, "auto"))
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (m *Model) load(ctx context.Context, checkpoint *hf.Checkpoint, o models.Op
 	if err != nil {
 		return err
 	}
-	if m.architecture, err = family(checkpoint, o); err != nil {
+	if m.architecture, err = family(checkpoint); err != nil {
 		return err
 	}
 	gpu := ordinals[0] != ort.CPU
@@ -110,7 +110,7 @@ func (m *Model) load(ctx context.Context, checkpoint *hf.Checkpoint, o models.Op
 }
 
 func (m *Model) loadText(checkpoint *hf.Checkpoint, o models.Options) (g hf.Generation, thinking string, err error) {
-	m.prompter = prompter{vision: m.architecture.Vision, framesAs: o.FramesAs}
+	m.prompter = prompter{vision: m.architecture.Vision}
 	if m.prompter.tokenizer, err = checkpoint.Tokenizer(); err != nil {
 		return g, "", err
 	}

@@ -93,7 +93,6 @@ type prompter struct {
 	template  *hf.Template
 	vars      map[string]any
 	vision    Vision
-	framesAs  models.FramesAs
 }
 
 // A slot is a picture's or a clip's place in the rendered template.
@@ -159,8 +158,8 @@ func (w *prompter) arrange(parts []models.Part) (content []hf.Content, slots []s
 		case part.Image != nil:
 			visual(false, func(p *Prompt) { p.err = errors.Join(p.err, w.vision.WriteImage(p, part.Image)) })
 		case len(part.Clip.Frames) == 0:
-		case w.framesAs == models.AsImages:
-			for _, piece := range models.LabelledFrames(part.Clip) {
+		case part.FramesAs == models.AsImages:
+			for _, piece := range part.LabelledFrames() {
 				if piece.Image == nil {
 					text(piece.Text)
 				} else {
@@ -168,7 +167,7 @@ func (w *prompter) arrange(parts []models.Part) (content []hf.Content, slots []s
 				}
 			}
 		default:
-			visual(true, func(p *Prompt) { w.vision.WriteVideo(p, part.Clip) })
+			visual(true, func(p *Prompt) { w.vision.WriteVideo(p, part.Clip, part.Label) })
 		}
 	}
 	return content, slots, nil

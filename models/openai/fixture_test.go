@@ -93,7 +93,7 @@ func say(status int, body string) handler {
 
 func open(t *testing.T, change func(*Options), servers ...*fakeServer) *Model {
 	t.Helper()
-	o := Options{Name: "m", Key: testKey, MaxPixels: 640 * 360, Concurrency: 4, Timeout: time.Minute, Retries: 2}
+	o := Options{Name: "m", Key: testKey, Concurrency: 4, Timeout: time.Minute, Retries: 2}
 	for _, s := range servers {
 		o.BaseURLs = append(o.BaseURLs, s.URL+"/v1")
 	}

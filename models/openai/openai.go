@@ -27,8 +27,7 @@ type Options struct {
 	// Extra holds further fields of each request. They replace ours, and a nil value removes one.
 	Extra map[string]any
 
-	MaxPixels int  // in a frame
-	PNG       bool // pictures go without loss, and not as JPEG
+	PNG bool // pictures go without loss, and not as JPEG
 
 	Concurrency int           // the most requests that each server has at once
 	Timeout     time.Duration // for one try
@@ -99,9 +98,9 @@ func (m *Model) Info() models.Info {
 	return models.Info{Device: strings.Join(m.options.BaseURLs, ", "), Sees: true, Concurrency: backlog * m.options.Concurrency * len(m.servers)}
 }
 
-// FrameFormat shrinks frames to MaxPixels, and never enlarges them.
-func (m *Model) FrameFormat(source media.Size, _ int) (media.Format, error) {
-	scale := min(1, math.Sqrt(float64(m.options.MaxPixels)/float64(source.Width*source.Height)))
+// FrameFormat shrinks frames to the framing's MaxPixels, which must be set, and never enlarges them.
+func (m *Model) FrameFormat(source media.Size, _ int, framing models.Framing) (media.Format, error) {
+	scale := min(1, math.Sqrt(float64(framing.MaxPixels)/float64(source.Width*source.Height)))
 	// The margin keeps a side that should come out whole from losing a pixel to rounding.
 	side := func(n int) int { return max(1, int(float64(n)*scale+1e-6)) }
 	return media.Format{Size: media.Size{Width: side(source.Width), Height: side(source.Height)}, Filter: media.Bicubic}, nil

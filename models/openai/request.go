@@ -31,7 +31,7 @@ const (
 func flatten(parts []models.Part) (flat []models.Part) {
 	for _, part := range parts {
 		if part.Clip != nil {
-			flat = append(flat, models.LabelledFrames(part.Clip)...)
+			flat = append(flat, part.LabelledFrames()...)
 		} else {
 			flat = append(flat, part)
 		}
@@ -122,7 +122,7 @@ func (o Options) fields(request models.Request, limitField string) map[string]an
 	}
 	if request.Temperature > 0 { // a greedy answer needs no seed, and some servers reject the field
 		hash := fnv.New32a()
-		fmt.Fprint(hash, request.Seed, "/", request.ID)
+		fmt.Fprint(hash, request.Seed, "/", request.SeedName())
 		fields["seed"] = hash.Sum32() & math.MaxInt32
 	}
 	maps.Copy(fields, o.Extra)

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"framewise/media"
+	"framewise/models"
 )
 
 func TestPicturesAndLabels(t *testing.T) {
@@ -47,7 +48,7 @@ func TestPicturesAndLabels(t *testing.T) {
 func TestFrameFormat(t *testing.T) {
 	m := open(t, nil, serve(t, echo))
 	for source, want := range map[[2]int]string{{1920, 1080}: "640x360", {720, 1280}: "360x640", {320, 240}: "320x240", {960, 960}: "480x480"} {
-		if got, _ := m.FrameFormat(media.Size{Width: source[0], Height: source[1]}, 1); got.String() != want {
+		if got, _ := m.FrameFormat(media.Size{Width: source[0], Height: source[1]}, 1, models.Framing{MaxPixels: 640 * 360}); got.String() != want {
 			t.Errorf("%v: %v, want %s", source, got, want)
 		}
 	}

@@ -46,15 +46,10 @@ type processor struct {
 	pixels       nn.Pixels
 	image, video area
 	wholeVideo   bool // the video's area is for all its frames together
-	maxPixels    float64
-	asImages     bool
 }
 
-func readProcessor(checkpoint *hf.Checkpoint, o models.Options, g geometry, videoFile string, wholeVideo bool) (p processor, err error) {
-	p = processor{geometry: g, wholeVideo: wholeVideo, maxPixels: float64(o.MaxPixels), asImages: o.FramesAs == models.AsImages}
-	if o.MaxPixels != 0 && o.MaxPixels < p.block()*p.block() {
-		return p, fmt.Errorf("--max-pixels must be at least %d, the pixels of one token", p.block()*p.block())
-	}
+func readProcessor(checkpoint *hf.Checkpoint, g geometry, videoFile string, wholeVideo bool) (p processor, err error) {
+	p = processor{geometry: g, wholeVideo: wholeVideo}
 	if p.pixels, err = nn.ReadPixels(checkpoint, nn.ImageProcessor, nn.Bicubic); err != nil {
 		return p, err
 	}
@@ -84,9 +79,12 @@ func (g geometry) readArea(checkpoint *hf.Checkpoint, file string, wholeVideo bo
 // block is the side in pixels of what becomes one token.
 func (g geometry) block() int { return g.Patch * g.Merge }
 
-func (p processor) FrameFormat(source media.Size, count int) (media.Format, error) {
+func (p processor) FrameFormat(source media.Size, count int, framing models.Framing) (media.Format, error) {
+	if framing.MaxPixels != 0 && framing.MaxPixels < p.block()*p.block() {
+		return media.Format{}, fmt.Errorf("--max-pixels must be at least %d, the pixels of one token", p.block()*p.block())
+	}
 	budget := p.video
-	if p.asImages {
+	if framing.FramesAs == models.AsImages {
 		budget = p.image
 	} else if p.wholeVideo {
 		frames := float64(count + count%2)
@@ -96,8 +94,8 @@ func (p processor) FrameFormat(source media.Size, count int) (media.Format, erro
 			source = media.Size{Width: int(float64(source.Width) * scale), Height: int(float64(source.Height) * scale)}
 		}
 	}
-	if p.maxPixels > 0 {
-		budget = area{min(budget.least, p.maxPixels), p.maxPixels}
+	if most := float64(framing.MaxPixels); most > 0 {
+		budget = area{min(budget.least, most), most}
 	}
 	return p.fit(source, budget)
 }
@@ -148,6 +146,14 @@ func (p processor) write(prompt *local.Prompt, token string, units []local.Unit,
 	prompt.Text(startToken)
 	prompt.Pictures(token, units, columns*rows, func(unit, row int) [3]int { return [3]int{ticks[unit], row / columns, row % columns} })
 	prompt.Text(endToken)
+}
+
+// writePairs gives each pair of frames as a picture of its own, after its label. No position holds a time.
+func (p processor) writePairs(prompt *local.Prompt, clip *media.Clip, label models.Labeller) {
+	for first, second := range pairs(clip) {
+		prompt.Text(label(first, second))
+		p.write(prompt, videoToken, []local.Unit{{first.Picture, second.Picture}}, []int{0})
+	}
 }
 
 // pairs yields a clip's frames two by two. An odd last frame is paired with itself.

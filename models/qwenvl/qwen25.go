@@ -20,7 +20,7 @@ type qwen25 struct {
 	tower qwen25Tower
 }
 
-func describeQwen25(checkpoint *hf.Checkpoint, o models.Options) (local.Architecture, error) {
+func describeQwen25(checkpoint *hf.Checkpoint) (local.Architecture, error) {
 	var c struct {
 		llama.Config               // as published, the language model's fields are at the top
 		Text         *llama.Config `json:"text_config"`
@@ -41,16 +41,20 @@ func describeQwen25(checkpoint *hf.Checkpoint, o models.Options) (local.Architec
 	if err = cmp.Or(err, c.Tower.check(checkpoint, decoder.Width)); err != nil {
 		return local.Architecture{}, err
 	}
-	p, err := readProcessor(checkpoint, o, c.Tower.geometry, nn.VideoProcessor, false)
+	p, err := readProcessor(checkpoint, c.Tower.geometry, nn.VideoProcessor, false)
 	if errors.Is(err, fs.ErrNotExist) {
-		p, err = readProcessor(checkpoint, o, c.Tower.geometry, nn.ImageProcessor, false)
+		p, err = readProcessor(checkpoint, c.Tower.geometry, nn.ImageProcessor, false)
 	}
 	return local.Architecture{Decoder: decoder, Vision: &qwen25{p, c.Tower}, PixelBoxes: true, Rename: rename}, err
 }
 
 // WriteVideo gives the pairs of frames as one block, and their times only as positions. The reference
 // multiplies a pair's index by the mean interval; for evenly spaced frames that is the time since the first.
-func (v *qwen25) WriteVideo(p *local.Prompt, clip *media.Clip) {
+func (v *qwen25) WriteVideo(p *local.Prompt, clip *media.Clip, label models.Labeller) {
+	if label != nil {
+		v.writePairs(p, clip, label)
+		return
+	}
 	var units []local.Unit
 	var ticks []int
 	for first, second := range pairs(clip) {

@@ -23,7 +23,7 @@ var fixedInQwen3 = nn.Fixed{
 	"text_config.rope_parameters.mrope_interleaved": true,
 }
 
-func describeQwen3(checkpoint *hf.Checkpoint, o models.Options) (local.Architecture, error) {
+func describeQwen3(checkpoint *hf.Checkpoint) (local.Architecture, error) {
 	var c struct {
 		Text          textConfig `json:"text_config"`
 		Tower         qwen3Tower `json:"vision_config"`
@@ -37,15 +37,17 @@ func describeQwen3(checkpoint *hf.Checkpoint, o models.Options) (local.Architect
 	if err = cmp.Or(err, c.Tower.check(checkpoint, decoder.Width), fixedInQwen3.Check(checkpoint, "config.json")); err != nil {
 		return local.Architecture{}, err
 	}
-	p, err := readProcessor(checkpoint, o, c.Tower.geometry, nn.VideoProcessor, true)
+	p, err := readProcessor(checkpoint, c.Tower.geometry, nn.VideoProcessor, true)
 	// The mtp layers guess ahead for speculative decoding.
 	return local.Architecture{Decoder: decoder, Vision: &qwen3{p, c.Tower}, Rename: rename, Skipped: []string{"mtp."}}, err
 }
 
-// WriteVideo gives each pair of frames as a picture of its own, after its mean time.
-func (v *qwen3) WriteVideo(p *local.Prompt, clip *media.Clip) {
-	for first, second := range pairs(clip) {
-		p.Text(fmt.Sprintf("<%.1f seconds>", (first.Time.Seconds()+second.Time.Seconds())/2))
-		v.write(p, videoToken, []local.Unit{{first.Picture, second.Picture}}, []int{0})
+// WriteVideo labels each pair of frames with its mean time.
+func (v *qwen3) WriteVideo(p *local.Prompt, clip *media.Clip, label models.Labeller) {
+	if label == nil {
+		label = func(first, second media.Frame) string {
+			return fmt.Sprintf("<%.1f seconds>", (first.Time.Seconds()+second.Time.Seconds())/2)
+		}
 	}
+	v.writePairs(p, clip, label)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"framewise/media"
+	"framewise/models"
 	"framewise/models/hf"
 	"framewise/models/local"
 )
@@ -17,7 +18,10 @@ const (
 
 // FrameFormat squashes frames straight to the tower's square. The reference enlarges them first, which
 // moves pixels by a tenth of a level on average.
-func (v *vision) FrameFormat(media.Size, int) (media.Format, error) {
+func (v *vision) FrameFormat(_ media.Size, _ int, framing models.Framing) (media.Format, error) {
+	if framing.MaxPixels != 0 {
+		return media.Format{}, fmt.Errorf("--max-pixels does not apply: SmolVLM sees every frame at %dx%[1]d", v.Encoder.ImageSize)
+	}
 	return lanczos(v.Encoder.ImageSize, v.Encoder.ImageSize), nil
 }
 
@@ -34,12 +38,15 @@ func (v *vision) Placeholder(video bool) (hf.Content, string) {
 }
 
 // WriteVideo uses the input format that the model was trained on, which no file of the checkpoint holds.
-func (v *vision) WriteVideo(p *local.Prompt, clip *media.Clip) {
+func (v *vision) WriteVideo(p *local.Prompt, clip *media.Clip, label models.Labeller) {
 	length := int(clip.Duration / time.Second)
 	p.Text(fmt.Sprintf("You are provided the following series of %s frames from a %s [H:MM:SS] video.\n", inWords(len(clip.Frames)), clock(length)))
 	for _, frame := range clip.Frames {
-		second := int(max(frame.Time, 0) / time.Second)
-		p.Text(fmt.Sprintf("\nFrame from %02d:%02d:", second/60, second%60))
+		if second := int(max(frame.Time, 0) / time.Second); label == nil {
+			p.Text(fmt.Sprintf("\nFrame from %02d:%02d:", second/60, second%60))
+		} else {
+			p.Text("\n" + label(frame, frame))
+		}
 		v.WriteFrame(p, frame.Picture)
 	}
 	p.Text("\n\n")

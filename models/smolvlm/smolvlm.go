@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 
-	"framewise/models"
 	"framewise/models/hf"
 	"framewise/models/llama"
 	"framewise/models/local"
@@ -49,7 +48,7 @@ type vision struct {
 	pixels    nn.Pixels
 }
 
-func describe(checkpoint *hf.Checkpoint, o models.Options) (local.Architecture, error) {
+func describe(checkpoint *hf.Checkpoint) (local.Architecture, error) {
 	// Published configurations leave out whatever equals transformers' defaults.
 	v := &vision{
 		config: config{
@@ -61,9 +60,6 @@ func describe(checkpoint *hf.Checkpoint, o models.Options) (local.Architecture, 
 	}
 	if err := cmp.Or(checkpoint.ReadJSON("config.json", &v.config), checkpoint.ReadJSON(nn.ImageProcessor, &v.processor)); err != nil {
 		return local.Architecture{}, err
-	}
-	if o.MaxPixels != 0 {
-		return local.Architecture{}, fmt.Errorf("--max-pixels does not apply: SmolVLM sees every frame at %dx%[1]d", v.Encoder.ImageSize)
 	}
 	v.Text.TieEmbeddings = v.TieEmbeddings
 	decoder, err := v.Text.Decoder(v.Text.ModelType)

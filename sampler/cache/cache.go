@@ -14,6 +14,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -43,15 +44,44 @@ func New(dir string, inner sampler.Sampler, settings map[string]string, warn fun
 }
 
 // Sample implements sampler.Sampler.
-func (c *Cache) Sample(ctx context.Context, path string, spec sampler.Spec) (*media.Clip, error) {
-	entry, changed := c.entry(path, spec)
-	if entry == "" || spec.Frames == 0 {
-		return c.inner.Sample(ctx, path, spec)
+func (c *Cache) Sample(ctx context.Context, path string, specs ...sampler.Spec) ([]*media.Clip, error) {
+	file, changed := identify(path)
+	clips := make([]*media.Clip, len(specs))
+	var lacking []sampler.Spec
+	for i, spec := range specs {
+		if entry := c.entry(file, spec); entry != "" {
+			clips[i], _ = load(entry, spec) // an entry that cannot be read is made again
+		}
+		if clips[i] == nil {
+			lacking = append(lacking, spec)
+		}
 	}
-	if clip, err := load(entry, spec); err == nil {
-		return clip, nil
+	if lacking == nil {
+		return clips, nil
 	}
+	if slices.ContainsFunc(lacking, kept) {
+		outwait(changed)
+	}
+	made, err := c.inner.Sample(ctx, path, lacking...)
+	if err != nil {
+		return nil, err
+	}
+	after, _ := identify(path)
+	for i, clip := range made {
+		clips[slices.Index(clips, nil)] = clip
+		if entry := c.entry(file, lacking[i]); entry != "" && after == file {
+			if err := store(entry, lacking[i], clip); err != nil {
+				c.warned.Do(func() { c.warn(fmt.Errorf("cannot add to the frame cache: %w", err)) })
+			}
+		}
+	}
+	return clips, nil
+}
 
+// kept reports whether a spec's clips are cached: those of a sampling rule are.
+func kept(spec sampler.Spec) bool { return spec.Frames > 0 && spec.Times == nil && !spec.TimesOnly }
+
+func outwait(changed time.Time) {
 	// A second change within one tick of the file system's clock would leave no trace, so the
 	// reading starts only once that tick is over. Some file systems tick every two seconds.
 	tick := 20 * time.Millisecond
@@ -59,26 +89,26 @@ func (c *Cache) Sample(ctx context.Context, path string, spec sampler.Spec) (*me
 		tick = 2 * time.Second
 	}
 	time.Sleep(min(tick, tick-time.Since(changed)))
-	clip, err := c.inner.Sample(ctx, path, spec)
-	if after, _ := c.entry(path, spec); err == nil && after == entry {
-		if err := store(entry, spec, clip); err != nil {
-			c.warned.Do(func() { c.warn(fmt.Errorf("cannot add to the frame cache: %w", err)) })
-		}
-	}
-	return clip, err
 }
 
-// entry returns the folder for a video's clips, or "", and when the video last changed. The change
+// identify names a file as it is now, or returns "", and says when it last changed. The change
 // time is the kernel's: unlike the modification time, no copying tool can set it back.
-func (c *Cache) entry(path string, spec sampler.Spec) (string, time.Time) {
+func identify(path string) (string, time.Time) {
 	path, err := filepath.Abs(path)
 	var stat syscall.Stat_t
 	if err != nil || syscall.Stat(path, &stat) != nil {
 		return "", time.Time{}
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %d %d %v %v | %d %v %q | %q", path, stat.Ino, stat.Size, stat.Mtim, stat.Ctim,
-		spec.Frames, spec.FPS, cmp.Or(spec.Rule, sampler.DefaultRule), c.settings))
-	return filepath.Join(c.dir, fmt.Sprintf("%x", key[:16])), time.Unix(stat.Ctim.Unix())
+	return fmt.Sprintf("%q %d %d %v %v", path, stat.Ino, stat.Size, stat.Mtim, stat.Ctim), time.Unix(stat.Ctim.Unix())
+}
+
+// entry returns the folder for a file's clips, or "".
+func (c *Cache) entry(file string, spec sampler.Spec) string {
+	if file == "" || !kept(spec) {
+		return ""
+	}
+	key := sha256.Sum256(fmt.Appendf(nil, "%s | %d %v %q | %q", file, spec.Frames, spec.FPS, cmp.Or(spec.Rule, sampler.DefaultRule), c.settings))
+	return filepath.Join(c.dir, fmt.Sprintf("%x", key[:16]))
 }
 
 func clipFile(entry string, spec sampler.Spec, source media.Size, count int) (string, error) {

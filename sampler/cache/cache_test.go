@@ -22,7 +22,8 @@ type reader struct {
 	after func()
 }
 
-func (r *reader) Sample(_ context.Context, path string, spec sampler.Spec) (*media.Clip, error) {
+func (r *reader) Sample(_ context.Context, path string, specs ...sampler.Spec) ([]*media.Clip, error) {
+	spec := specs[0]
 	r.calls.Add(1)
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -37,7 +38,7 @@ func (r *reader) Sample(_ context.Context, path string, spec sampler.Spec) (*med
 	if r.after != nil {
 		r.after()
 	}
-	return clip, err
+	return []*media.Clip{clip}, err
 }
 
 type fixture struct {
@@ -75,9 +76,9 @@ func (f *fixture) files() []string {
 // sample opens the cache afresh, checks the clip against an uncached one, and says if it was a hit.
 func (f *fixture) sample() bool {
 	f.Helper()
-	want, _ := (&reader{}).Sample(f.Context(), f.video, f.spec)
+	want, _ := sampler.One(f.Context(), (&reader{}), f.video, f.spec)
 	c, _ := New(f.dir, &f.inner, f.settings, func(error) { f.warnings.Add(1) })
-	got, err := c.Sample(f.Context(), f.video, f.spec)
+	got, err := sampler.One(f.Context(), c, f.video, f.spec)
 	if err != nil {
 		f.Error(err)
 		return false

@@ -75,7 +75,7 @@ func (j Job) Measure(ctx context.Context) (Pass, error) {
 	group.SetLimit(j.Workers + 1)
 	for _, path := range j.Videos {
 		group.Go(func() error {
-			clip, err := j.Sampler.Sample(ctx, path, j.Spec)
+			clip, err := sampler.One(ctx, j.Sampler, path, j.Spec)
 			var drawn time.Duration
 			if err == nil && j.Overlay {
 				drawn = drawTimes(clip)
@@ -107,7 +107,7 @@ func (j Job) Measure(ctx context.Context) (Pass, error) {
 func drawTimes(clip *media.Clip) time.Duration {
 	start := time.Now()
 	for _, frame := range clip.Frames {
-		media.Overlay(frame.Picture, media.Clock(frame.Time))
+		_, _ = media.Stamp{}.Overlay(frame.Picture, media.Clock(frame.Time)) // only its cost matters
 	}
 	return time.Since(start)
 }

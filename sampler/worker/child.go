@@ -42,7 +42,7 @@ type child struct {
 
 type received struct {
 	reply
-	clip *media.Clip
+	clips []*media.Clip
 }
 
 func startChild(command []string, patience time.Duration) (*child, error) {
@@ -107,8 +107,9 @@ func (c *child) receive(pipe *os.File, patience time.Duration) {
 	for {
 		var r received
 		err := decoder.Decode(&r.reply)
-		if err == nil && r.HasClip {
-			r.clip, err = sampler.ReadClip(in)
+		r.clips = make([]*media.Clip, r.Clips)
+		for i := 0; i < r.Clips && err == nil; i++ {
+			r.clips[i], err = sampler.ReadClip(in)
 		}
 		if err != nil {
 			return
@@ -128,12 +129,12 @@ func (c *child) send(r request) {
 	_ = c.requests.Encode(r) // it fails only if the child is gone, which receive reports
 }
 
-func (c *child) sample(ctx context.Context, path string, spec sampler.Spec) (*media.Clip, error) {
+func (c *child) sample(ctx context.Context, path string, specs []sampler.Spec) ([]*media.Clip, error) {
 	id := c.lastCall.Add(1)
 	inbox := make(chan received, 2) // at most a question and the end
 	c.calls.Store(id, inbox)
 	defer c.calls.Delete(id)
-	c.send(request{Call: id, Start: &start{path, spec}})
+	c.send(request{Call: id, Start: &start{path, specs}})
 	defer c.send(request{Call: id})
 	for {
 		var r received
@@ -148,12 +149,12 @@ func (c *child) sample(ctx context.Context, path string, spec sampler.Spec) (*me
 			continue
 		}
 		switch {
-		case r.HasClip:
-			return r.clip, nil
+		case r.Clips > 0:
+			return r.clips, nil
 		case r.Ask == nil:
 			return nil, errors.New(r.Err)
 		}
-		format, err := spec.FormatFor(r.Ask.Source, r.Ask.Count)
+		format, err := specs[r.Ask.Spec].FormatFor(r.Ask.Source, r.Ask.Count)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}

@@ -20,7 +20,7 @@ const (
 	repliesFD  = 4
 )
 
-// A request starts a call, answers the call's question about its format, or cancels it.
+// A request starts a call, answers the call's question about a format, or cancels it.
 type request struct {
 	Call   int64
 	Start  *start
@@ -28,8 +28,8 @@ type request struct {
 }
 
 type start struct {
-	Path string
-	Spec sampler.Spec // without its Format, which stays in the parent
+	Path  string
+	Specs []sampler.Spec // without their Formats, which stay in the parent
 }
 
 // A reply asks for a call's format, or ends the call. One with no Call is a heartbeat.
@@ -38,10 +38,11 @@ type reply struct {
 	Ask     *shape
 	Err     string
 	Stalled bool
-	HasClip bool // the clip follows on the pipe
+	Clips   int // how many follow on the pipe
 }
 
 type shape struct {
+	Spec   int
 	Source media.Size
 	Count  int
 }
@@ -52,7 +53,7 @@ func Serve(s sampler.Sampler, patience time.Duration) error {
 	replies := os.NewFile(repliesFD, "replies")
 	server := &server{sampler: s, pipe: replies, encoder: gob.NewEncoder(replies)}
 	go func() {
-		for server.send(reply{}, nil) == nil {
+		for server.send(reply{}) == nil {
 			time.Sleep(patience / 4)
 		}
 	}()
@@ -104,31 +105,35 @@ func (s *server) handle(r request) {
 func (s *server) sample(ctx context.Context, r request, call *serverCall) {
 	defer s.calls.Delete(r.Call)
 	defer call.cancel()
-	spec := r.Start.Spec
-	spec.Format = func(source media.Size, count int) (media.Format, error) {
-		if err := s.send(reply{Call: r.Call, Ask: &shape{source, count}}, nil); err != nil {
-			return media.Format{}, err
-		}
-		select {
-		case format := <-call.format:
-			return format, nil
-		case <-ctx.Done():
-			return media.Format{}, ctx.Err()
+	specs := r.Start.Specs
+	for i := range specs {
+		specs[i].Format = func(source media.Size, count int) (media.Format, error) {
+			if err := s.send(reply{Call: r.Call, Ask: &shape{i, source, count}}); err != nil {
+				return media.Format{}, err
+			}
+			select {
+			case format := <-call.format:
+				return format, nil
+			case <-ctx.Done():
+				return media.Format{}, ctx.Err()
+			}
 		}
 	}
-	clip, err := s.sampler.Sample(ctx, r.Start.Path, spec)
-	end := reply{Call: r.Call, HasClip: err == nil, Stalled: errors.Is(err, sampler.ErrStalled)}
+	clips, err := s.sampler.Sample(ctx, r.Start.Path, specs...)
+	end := reply{Call: r.Call, Stalled: errors.Is(err, sampler.ErrStalled)}
 	if err != nil {
-		end.Err = err.Error()
+		end.Err, clips = err.Error(), nil
 	}
-	_ = s.send(end, clip) // it fails only if the parent is gone, which ends Serve
+	_ = s.send(end, clips...) // it fails only if the parent is gone, which ends Serve
 }
 
-func (s *server) send(r reply, clip *media.Clip) error {
+func (s *server) send(r reply, clips ...*media.Clip) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.encoder.Encode(r); err != nil || !r.HasClip {
-		return err
+	r.Clips = len(clips)
+	err := s.encoder.Encode(r)
+	for i := 0; i < len(clips) && err == nil; i++ {
+		err = sampler.WriteClip(s.pipe, clips[i])
 	}
-	return sampler.WriteClip(s.pipe, clip)
+	return err
 }

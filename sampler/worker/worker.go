@@ -38,15 +38,15 @@ func Start(command []string, patience time.Duration) (*Sampler, error) {
 }
 
 // Sample implements sampler.Sampler.
-func (s *Sampler) Sample(ctx context.Context, path string, spec sampler.Spec) (*media.Clip, error) {
-	clip, err := s.try(ctx, 1, path, spec)
+func (s *Sampler) Sample(ctx context.Context, path string, specs ...sampler.Spec) ([]*media.Clip, error) {
+	clips, err := s.try(ctx, 1, path, specs)
 	if errors.Is(err, errLost) {
-		return s.try(ctx, allSeats, path, spec)
+		return s.try(ctx, allSeats, path, specs)
 	}
-	return clip, err
+	return clips, err
 }
 
-func (s *Sampler) try(ctx context.Context, seats int64, path string, spec sampler.Spec) (*media.Clip, error) {
+func (s *Sampler) try(ctx context.Context, seats int64, path string, specs []sampler.Spec) ([]*media.Clip, error) {
 	if err := s.seats.Acquire(ctx, seats); err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (s *Sampler) try(ctx context.Context, seats int64, path string, spec sample
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return c.sample(ctx, path, spec)
+	return c.sample(ctx, path, specs)
 }
 
 // living returns the child, after replacing it if need be.

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 		_ = Serve(actor{}, patience)
 	case "parent":
 		s, _ := Start([]string{os.Args[0], "child"}, time.Hour)
-		clip, _ := s.Sample(context.Background(), "good", sampler.Spec{})
+		clip, _ := sampler.One(context.Background(), s, "good", sampler.Spec{})
 		fmt.Println(clip.Stream)
 		time.Sleep(time.Minute)
 	default:
@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 // actor does what a path tells it to. Its clips have the process's id as their Stream.
 type actor struct{}
 
-func (actor) Sample(ctx context.Context, path string, spec sampler.Spec) (*media.Clip, error) {
+func (actor) Sample(ctx context.Context, path string, specs ...sampler.Spec) (clips []*media.Clip, _ error) {
 	switch path {
 	case "crash":
 		_ = syscall.Kill(os.Getpid(), syscall.SIGSEGV)
@@ -58,13 +58,19 @@ func (actor) Sample(ctx context.Context, path string, spec sampler.Spec) (*media
 		<-ctx.Done()
 		return nil, errors.Join(ctx.Err(), os.WriteFile(path, nil, 0o666))
 	}
-	format, err := spec.FormatFor(media.Size{Width: 640, Height: 360}, spec.Frames)
-	clip := &media.Clip{Stream: os.Getpid()}
-	for i := range spec.Frames {
-		pixels := bytes.Repeat([]byte{byte(i), byte(spec.Frames), 7}, format.Width*format.Height)
-		clip.Frames = append(clip.Frames, media.Frame{Picture: &media.Picture{Size: format.Size, RGB: pixels}, Time: time.Duration(i)})
+	for _, spec := range specs {
+		format, err := spec.FormatFor(media.Size{Width: 640, Height: 360}, spec.Frames)
+		if err != nil {
+			return nil, err
+		}
+		clip := &media.Clip{Stream: os.Getpid()}
+		for i := range spec.Frames {
+			pixels := bytes.Repeat([]byte{byte(i), byte(spec.Frames), 7}, format.Width*format.Height)
+			clip.Frames = append(clip.Frames, media.Frame{Picture: &media.Picture{Size: format.Size, RGB: pixels}, Time: time.Duration(i)})
+		}
+		clips = append(clips, clip)
 	}
-	return clip, err
+	return clips, nil
 }
 
 func started(t *testing.T) *Sampler {
@@ -79,9 +85,10 @@ func started(t *testing.T) *Sampler {
 
 // sampleWell checks a clip of count frames, and returns the child's process id.
 func sampleWell(t *testing.T, s *Sampler, path string, count int) int {
-	clip, err := s.Sample(t.Context(), path, sampler.Spec{Frames: count, Format: func(source media.Size, count int) (media.Format, error) {
+	clip, err := sampler.One(t.Context(), s, path, sampler.Spec{Frames: count, Format: func(source media.Size, count int) (media.Format, error) {
 		return media.Format{Size: media.Size{Width: source.Width, Height: 100 * count}}, nil
 	}})
+
 	if err != nil || len(clip.Frames) != count {
 		t.Errorf("%s: got %v", path, err)
 		return 0
@@ -120,7 +127,7 @@ func TestOnlyTheVideoAtFaultFails(t *testing.T) {
 			for count := range 6 {
 				all.Go(func() { sampleWell(t, s, "good", count) })
 			}
-			if _, err := s.Sample(t.Context(), path, sampler.Spec{}); err == nil || !strings.HasPrefix(err.Error(), path+": ") || !strings.Contains(err.Error(), want) {
+			if _, err := sampler.One(t.Context(), s, path, sampler.Spec{}); err == nil || !strings.HasPrefix(err.Error(), path+": ") || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want an error with %q", err, want)
 			}
 			all.Wait()
@@ -147,14 +154,14 @@ func TestCancellingAndFormatErrorsReachTheOtherSide(t *testing.T) {
 	mark := t.TempDir() + "/cancelled"
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := s.Sample(ctx, mark, sampler.Spec{}); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := sampler.One(ctx, s, mark, sampler.Spec{}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 	eventually(t, "cancelling in the child", func() bool { _, err := os.Stat(mark); return err == nil })
 
 	refusal := errors.New("too many frames for this model")
 	spec := sampler.Spec{Format: func(media.Size, int) (media.Format, error) { return media.Format{}, refusal }}
-	if _, err := s.Sample(t.Context(), "good", spec); !errors.Is(err, refusal) {
+	if _, err := sampler.One(t.Context(), s, "good", spec); !errors.Is(err, refusal) {
 		t.Errorf("got %v", err)
 	}
 	pid := sampleWell(t, s, "good", 1)
@@ -173,7 +180,7 @@ func BenchmarkClipThroughThePipe(b *testing.B) {
 	}}
 	b.SetBytes(32 * 1152 * 640 * 3)
 	for b.Loop() {
-		if _, err := s.Sample(b.Context(), "quick", spec); err != nil {
+		if _, err := sampler.One(b.Context(), s, "quick", spec); err != nil {
 			b.Fatal(err)
 		}
 	}

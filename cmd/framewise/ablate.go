@@ -1,0 +1,7 @@
+package main
+
+import "errors"
+
+type ablateCmd struct{}
+
+func (*ablateCmd) Run(*app) error { return errors.ErrUnsupported }

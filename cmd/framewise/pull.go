@@ -1,0 +1,7 @@
+package main
+
+import "errors"
+
+type pullCmd struct{}
+
+func (*pullCmd) Run(*app) error { return errors.ErrUnsupported }

@@ -1,0 +1,7 @@
+package main
+
+import "errors"
+
+type transcribeCmd struct{}
+
+func (*transcribeCmd) Run(*app) error { return errors.ErrUnsupported }
