@@ -1,13 +1,13 @@
 package run
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"framewise/internal/durable"
 )
 
 // Export writes the results in the benchmark's official output format, and returns the files' paths. It replaces no file.
@@ -25,22 +25,13 @@ func (r *Results) Export(dir string) (paths []string, err error) {
 	}
 	for i, file := range files {
 		if file.Value == nil {
-			err = replaceLines(paths[i], file.Rows)
+			err = durable.ReplaceLines(paths[i], file.Rows)
 		} else {
-			err = replaceJSON(paths[i], file.Value)
+			err = durable.ReplaceJSON(paths[i], file.Value)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	return paths, nil
-}
-
-func replaceJSON(path string, value any) error {
-	return replaceFile(path, func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
-	})
 }

@@ -4,13 +4,12 @@ package run
 import (
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"framewise/bench"
+	"framewise/internal/durable"
 	"framewise/media"
 	"framewise/models"
 )
@@ -70,28 +69,6 @@ func summariesOf(items []bench.Item) (summaries []summary) {
 	return summaries
 }
 
-// differing lists the named settings whose values differ between a and b.
-func differing(a, b Settings, named ...Settings) []string {
-	names := map[string]bool{}
-	for _, settings := range named {
-		for name := range settings {
-			if a[name] != b[name] {
-				names[name] = true
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(names))
-}
-
-// changes describes the named settings that differ between before and now.
-func changes(before, now Settings, named ...Settings) []string {
-	var lines []string
-	for _, name := range differing(before, now, named...) {
-		lines = append(lines, fmt.Sprintf("%s was %.300q, is now %.300q", name, before[name], now[name]))
-	}
-	return lines
-}
-
 func refuseChanges(dir string, lines []string) error {
 	if len(lines) == 0 {
 		return nil
@@ -102,13 +79,13 @@ func refuseChanges(dir string, lines []string) error {
 // digest identifies data by its content, not by the way that a file spelled it.
 func digest[T any](values []T) string {
 	hash := sha256.New()
-	_ = encodeLines(hash, values) // plain structs always encode, and hashing cannot fail
+	_ = durable.EncodeLines(hash, values) // plain structs always encode, and hashing cannot fail
 	return fmt.Sprintf(digestFormat, hash.Sum(nil))
 }
 
 const digestFormat = "sha256:%x"
 
-// fileDigest equals the digest of the values that encodeLines wrote to the file, if it is intact.
+// fileDigest equals the digest of the values that durable.EncodeLines wrote to the file, if it is intact.
 func fileDigest(path string) string {
 	data, _ := os.ReadFile(path)
 	return fmt.Sprintf(digestFormat, sha256.Sum256(data))

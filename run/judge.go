@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"framewise/bench"
+	"framewise/internal/durable"
 	"framewise/models"
 	"framewise/score"
 )
@@ -30,9 +31,9 @@ type Judge struct {
 
 // changesTo describes how another judge differs, as far as both are known.
 func (j *Judge) changesTo(other *Judge) []string {
-	lines := changes(j.Settings, other.Settings, j.Settings, other.Settings)
+	lines := durable.Changes(j.Settings, other.Settings, j.Settings, other.Settings)
 	if j.ModelSettings != nil && other.ModelSettings != nil {
-		lines = append(lines, changes(j.ModelSettings, other.ModelSettings, j.ModelSettings, other.ModelSettings)...)
+		lines = append(lines, durable.Changes(j.ModelSettings, other.ModelSettings, j.ModelSettings, other.ModelSettings)...)
 	}
 	return lines
 }
@@ -60,7 +61,7 @@ func (r *Results) readJudgements(dir string, judge *Judge) error {
 		return nil
 	}
 	tries := map[string][]judgement{}
-	err := readLines(filepath.Join(dir, judgementsFile), func(j judgement) error {
+	err := durable.ReadLines(filepath.Join(dir, judgementsFile), func(j judgement) error {
 		tries[j.ID] = append(tries[j.ID], j)
 		return nil
 	})
@@ -151,12 +152,12 @@ func (s *Store) Judge(ctx context.Context, job Judging) error {
 	job.Watcher.Notice(fmt.Sprintf("Judging %d replies.", len(pending)))
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	log, err := newAppender[judgement](s.path(judgementsFile), stop)
+	log, err := durable.OpenLog[judgement](s.path(judgementsFile), stop)
 	if err != nil {
 		return err
 	}
 	job.judge(ctx, stop, model, results.Protocol, pending, log)
-	return cmp.Or(log.close(), context.Cause(ctx))
+	return cmp.Or(log.Close(), context.Cause(ctx))
 }
 
 // adopt records the folder's judge. Another one's tries, which have all failed, are dropped.
@@ -176,7 +177,7 @@ func (s *Store) adopt(judge *Judge) error {
 // judgeBatch is how many replies go to the judge together, and so share the start of their prompt.
 const judgeBatch = 8
 
-func (job Judging) judge(ctx context.Context, stop func(error), model models.Model, p *bench.Protocol, pending []bench.Outcome, log *appender[judgement]) {
+func (job Judging) judge(ctx context.Context, stop func(error), model models.Model, p *bench.Protocol, pending []bench.Outcome, log *durable.Log[judgement]) {
 	verdicts := make(chan models.Response)
 	go func() {
 		var asking sync.WaitGroup
@@ -207,7 +208,7 @@ func (job Judging) judge(ctx context.Context, stop func(error), model models.Mod
 		} else {
 			progress.Answers++
 		}
-		if log.add(try); time.Since(shown) >= tickInterval {
+		if log.Add(try); time.Since(shown) >= tickInterval {
 			progress.Model, progress.Answering, progress.PeakMemory, shown = model.Usage(), time.Since(began), peakMemory(), time.Now()
 			job.Watcher.Progress(progress)
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"framewise/bench"
+	"framewise/internal/durable"
 	"framewise/score"
 )
 
@@ -65,7 +66,7 @@ func Merge(out string, dirs []string) error {
 	if err := s.writeManifest(); err != nil {
 		return err
 	}
-	return replaceLines(s.path(judgementsFile), judgements)
+	return durable.ReplaceLines(s.path(judgementsFile), judgements)
 }
 
 // joinJudgements returns the folder's own and then the shards', which must all have one judge or none.
@@ -88,7 +89,7 @@ func (s *Store) joinJudgements(dirs []string) (judge *Judge, lines []json.RawMes
 		if judge == nil || judge.ModelSettings == nil {
 			judge, judgeDir = manifest.Judge, dir
 		}
-		err = readLines(filepath.Join(dir, judgementsFile), func(line json.RawMessage) error {
+		err = durable.ReadLines(filepath.Join(dir, judgementsFile), func(line json.RawMessage) error {
 			if !seen[string(line)] {
 				seen[string(line)], lines = true, append(lines, line)
 			}
@@ -148,7 +149,7 @@ func joinManifests(dirs []string) (whole Manifest, err error) {
 
 func refuseOtherRun(firstDir string, first Settings, dir string, settings Settings) error {
 	var lines []string
-	for _, name := range differing(first, settings, first, settings) {
+	for _, name := range durable.Differing(first, settings, first, settings) {
 		lines = append(lines, fmt.Sprintf("%s is %.300q in the first, and %.300q in the second", name, first[name], settings[name]))
 	}
 	if len(lines) == 0 {
@@ -159,7 +160,7 @@ func refuseOtherRun(firstDir string, first Settings, dir string, settings Settin
 
 // eachRecord gives records as they were written, with any fields that this version does not know.
 func eachRecord(dir string, each func(id string, line json.RawMessage)) error {
-	return readLines(filepath.Join(dir, recordsFile), func(line json.RawMessage) error {
+	return durable.ReadLines(filepath.Join(dir, recordsFile), func(line json.RawMessage) error {
 		var r struct{ ID string }
 		err := json.Unmarshal(line, &r)
 		each(r.ID, line)
@@ -191,5 +192,5 @@ func (s *Store) storeMerged(records map[string]json.RawMessage, joined Results) 
 		return err
 	}
 	return errors.Join(
-		replaceLines(s.path(recordsFile), ordered), replaceLines(s.path(failuresFile), joined.Failures), replaceLines(s.path(usageFile), joined.Usage))
+		durable.ReplaceLines(s.path(recordsFile), ordered), durable.ReplaceLines(s.path(failuresFile), joined.Failures), durable.ReplaceLines(s.path(usageFile), joined.Usage))
 }

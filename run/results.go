@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"framewise/bench"
+	"framewise/internal/durable"
 	"framewise/score"
 )
 
@@ -63,7 +64,7 @@ func Read(dir, parser string) (*Results, error) {
 	if err := results.readJudgements(dir, manifest.Judge); err != nil {
 		return nil, err
 	}
-	return results, readLines(filepath.Join(dir, usageFile), func(usage Usage) error {
+	return results, durable.ReadLines(filepath.Join(dir, usageFile), func(usage Usage) error {
 		if last := len(results.Usage) - 1; last >= 0 && results.Usage[last].Started.Equal(usage.Started) {
 			results.Usage = results.Usage[:last]
 		}
@@ -93,7 +94,7 @@ func readIntact[T any](path, digest string, each func(T)) error {
 	if fileDigest(path) != digest {
 		return fmt.Errorf("%s is missing or was changed: to get it back, delete it and resume the run", path)
 	}
-	return readLines(path, func(value T) error {
+	return durable.ReadLines(path, func(value T) error {
 		each(value)
 		return nil
 	})
@@ -152,7 +153,7 @@ func (r *Results) fail(index int, failure Failure) {
 
 func (r *Results) readFailures(dir string) error {
 	latest := map[string]Failure{}
-	err := readLines(filepath.Join(dir, failuresFile), func(failure Failure) error {
+	err := durable.ReadLines(filepath.Join(dir, failuresFile), func(failure Failure) error {
 		latest[failure.ID] = failure
 		return nil
 	})

@@ -2,25 +2,23 @@ package run
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"framewise/bench"
+	"framewise/internal/durable"
 )
 
 // Store is a run folder, locked for writing.
 type Store struct {
 	dir      string
-	lock     *flock.Flock
+	lock     io.Closer
 	items    []bench.Item // of all shards
 	shard    bench.Shard
 	stored   *Manifest // nil in a folder with no answers
@@ -69,19 +67,9 @@ func (s *Store) Items() []bench.Item { return s.items }
 // Settings are the run's.
 func (s *Store) Settings() Settings { return s.manifest.Settings }
 
-// A killed run keeps its lock until the system has taken back its memory.
-const lockPatience = 3 * time.Second
-
 func lock(dir string) (*Store, error) {
-	s := &Store{dir: dir, lock: flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))}
-	patience, stop := context.WithTimeout(context.Background(), lockPatience)
-	defer stop()
-	if _, err := s.lock.TryLockContext(patience, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("%s is locked: another run is writing to it", dir)
-	} else if err != nil {
-		return nil, fmt.Errorf("locking %s: %w", dir, err)
-	}
-	return s, nil
+	held, err := durable.Lock(filepath.Join(dir, lockFile), dir)
+	return &Store{dir: dir, lock: held}, err
 }
 
 func (s *Store) load(benchmark string, items []bench.Item, settings Settings) (err error) {
@@ -161,7 +149,7 @@ func (s *Store) Require(settings Settings) error {
 	if s.stored == nil {
 		return nil
 	}
-	return refuseChanges(s.dir, changes(s.stored.Settings, settings, settings))
+	return refuseChanges(s.dir, durable.Changes(s.stored.Settings, settings, settings))
 }
 
 // Close releases the lock.
@@ -175,13 +163,13 @@ func (s *Store) requireModel(settings Settings, stamp string) error {
 	if before == nil {
 		return nil
 	}
-	return refuseChanges(s.dir, changes(before, settings, before, settings))
+	return refuseChanges(s.dir, durable.Changes(before, settings, before, settings))
 }
 
 // begin writes the manifest, and then the items: a folder is never left with files of ours and no manifest.
 func (s *Store) begin() error {
 	if s.stored != nil {
-		if err := refuseChanges(s.dir, changes(s.stored.Settings, s.manifest.Settings, s.stored.Settings)); err != nil {
+		if err := refuseChanges(s.dir, durable.Changes(s.stored.Settings, s.manifest.Settings, s.stored.Settings)); err != nil {
 			return err
 		}
 	}
@@ -205,13 +193,13 @@ func (s *Store) begin() error {
 	return errors.Join(writeOnce(s.path(summariesFile), summariesOf(s.items)), writeOnce(s.path(itemsFile), s.items))
 }
 
-func (s *Store) writeManifest() error { return replaceJSON(s.path(manifestFile), s.manifest) }
+func (s *Store) writeManifest() error { return durable.ReplaceJSON(s.path(manifestFile), s.manifest) }
 
 func writeOnce[T any](path string, values []T) error {
 	if _, err := os.Stat(path); err == nil || len(values) == 0 {
 		return nil
 	}
-	return replaceLines(path, values)
+	return durable.ReplaceLines(path, values)
 }
 
 // Import stores replies made elsewhere. Importing the same ones again changes nothing.
@@ -231,7 +219,7 @@ func (s *Store) Import(responses map[string]bench.Reply) error {
 	if err := s.begin(); err != nil {
 		return err
 	}
-	return errors.Join(replaceLines(s.path(recordsFile), records), replaceLines(s.path(failuresFile), failures))
+	return errors.Join(durable.ReplaceLines(s.path(recordsFile), records), durable.ReplaceLines(s.path(failuresFile), failures))
 }
 
 // readReplies calls each with every stored reply and the index of its item.
@@ -240,7 +228,7 @@ func readReplies(dir string, items []bench.Item, each func(index int, r storedRe
 	for index, item := range items {
 		unanswered[item.ID] = index
 	}
-	return readLines(filepath.Join(dir, recordsFile), func(r storedReply) error {
+	return durable.ReadLines(filepath.Join(dir, recordsFile), func(r storedReply) error {
 		index, ok := unanswered[r.ID]
 		if !ok {
 			return fmt.Errorf("the id %q is answered twice, or is not one of this run's", r.ID)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"framewise/bench"
+	"framewise/internal/durable"
 	"framewise/media"
 	"framewise/models"
 	"framewise/score"
@@ -24,9 +25,9 @@ const (
 
 // tally stores each outcome, counts it and tells the watcher.
 type tally struct {
-	records  *appender[record]
-	failures *appender[Failure]
-	usage    *appender[Usage]
+	records  *durable.Log[record]
+	failures *durable.Log[Failure]
+	usage    *durable.Log[Usage]
 
 	watcher            Watcher
 	progress           Progress
@@ -39,23 +40,23 @@ type tally struct {
 // newTally opens the folder's logs. It calls stop if one cannot be written.
 func (s *Store) newTally(watcher Watcher, progress Progress, stop func(error)) (t *tally, err error) {
 	t = &tally{watcher: watcher, progress: progress, began: time.Now()}
-	if t.records, err = newAppender[record](s.path(recordsFile), stop); err != nil {
+	if t.records, err = durable.OpenLog[record](s.path(recordsFile), stop); err != nil {
 		return nil, err
 	}
-	if t.failures, err = newAppender[Failure](s.path(failuresFile), stop); err != nil {
-		return nil, errors.Join(err, t.records.close())
+	if t.failures, err = durable.OpenLog[Failure](s.path(failuresFile), stop); err != nil {
+		return nil, errors.Join(err, t.records.Close())
 	}
-	if t.usage, err = newAppender[Usage](s.path(usageFile), stop); err != nil {
-		return nil, errors.Join(err, t.records.close(), t.failures.close())
+	if t.usage, err = durable.OpenLog[Usage](s.path(usageFile), stop); err != nil {
+		return nil, errors.Join(err, t.records.Close(), t.failures.Close())
 	}
-	syncFolder(s.dir)
+	durable.SyncFolder(s.dir)
 	return t, nil
 }
 
-func (t *tally) close() error { return cmp.Or(t.records.close(), t.failures.close(), t.usage.close()) }
+func (t *tally) close() error { return cmp.Or(t.records.Close(), t.failures.Close(), t.usage.Close()) }
 
 func (t *tally) answered(item bench.Item, r record) {
-	t.records.add(r)
+	t.records.Add(r)
 	t.progress.Answers++
 	if item.Scorer().Score(r.response()).Status != score.CutOff {
 		return
@@ -69,7 +70,7 @@ func (t *tally) answered(item bench.Item, r record) {
 }
 
 func (t *tally) fail(item bench.Item, err error) {
-	t.failures.add(failureOf(item, err))
+	t.failures.Add(failureOf(item, err))
 	t.progress.Failed++
 }
 
@@ -105,7 +106,7 @@ func (t *tally) finish(usage models.Usage) {
 }
 
 func (t *tally) logUsage() {
-	t.usage.add(t.progress.Usage)
+	t.usage.Add(t.progress.Usage)
 	t.logged = t.progress.Answering
 }
 

@@ -1,4 +1,5 @@
-package run
+// Package durable writes files that survive a crash, for work that can be resumed.
+package durable
 
 import (
 	"bufio"
@@ -12,7 +13,8 @@ import (
 	"path/filepath"
 )
 
-func encodeLines[T any](w io.Writer, values []T) error {
+// EncodeLines writes JSON Lines.
+func EncodeLines[T any](w io.Writer, values []T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	for _, value := range values {
@@ -23,9 +25,9 @@ func encodeLines[T any](w io.Writer, values []T) error {
 	return nil
 }
 
-// readLines decodes one of the folder's logs, which may not exist yet. A last line with no line
+// ReadLines decodes a log, which may not exist yet. A last line with no line
 // end is a write that did not finish, and is left out.
-func readLines[T any](path string, each func(T) error) error {
+func ReadLines[T any](path string, each func(T) error) error {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -54,8 +56,8 @@ func readLines[T any](path string, each func(T) error) error {
 	}
 }
 
-// replaceFile writes a file so that a crash leaves either all of it or what was there before.
-func replaceFile(path string, write func(io.Writer) error) error {
+// ReplaceFile writes a file so that a crash leaves either all of it or what was there before.
+func ReplaceFile(path string, write func(io.Writer) error) error {
 	file, err := os.Create(path + ".part")
 	if err != nil {
 		return err
@@ -71,16 +73,27 @@ func replaceFile(path string, write func(io.Writer) error) error {
 	if err := os.Rename(file.Name(), path); err != nil {
 		return err
 	}
-	syncFolder(filepath.Dir(path))
+	SyncFolder(filepath.Dir(path))
 	return nil
 }
 
-func replaceLines[T any](path string, values []T) error {
-	return replaceFile(path, func(w io.Writer) error { return encodeLines(w, values) })
+// ReplaceLines writes JSON Lines as ReplaceFile does.
+func ReplaceLines[T any](path string, values []T) error {
+	return ReplaceFile(path, func(w io.Writer) error { return EncodeLines(w, values) })
 }
 
-// syncFolder makes a folder's names durable, on the file systems that can.
-func syncFolder(path string) {
+// ReplaceJSON writes an indented value as ReplaceFile does.
+func ReplaceJSON(path string, value any) error {
+	return ReplaceFile(path, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	})
+}
+
+// SyncFolder makes a folder's names durable, on the file systems that can.
+func SyncFolder(path string) {
 	if folder, err := os.Open(path); err == nil {
 		_ = folder.Sync()
 		folder.Close()
@@ -90,16 +103,16 @@ func syncFolder(path string) {
 // logBacklog is how many lines may wait for a slow disk before the run waits too.
 const logBacklog = 1 << 14
 
-// appender adds lines to a log on a goroutine of its own, so that the model never waits for the disk.
+// Log adds lines to a log on a goroutine of its own, so that the model never waits for the disk.
 // Lines that arrive during one write and sync go out together in the next.
-type appender[T any] struct {
+type Log[T any] struct {
 	lines chan T
 	done  chan error
 }
 
-// newAppender cuts off a torn last line and opens the log. It calls fail at the first failed write,
+// OpenLog cuts off a torn last line and opens the log. It calls fail at the first failed write,
 // and writes nothing after it, so that a torn line is always the last.
-func newAppender[T any](path string, fail func(error)) (*appender[T], error) {
+func OpenLog[T any](path string, fail func(error)) (*Log[T], error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return nil, err
@@ -107,7 +120,7 @@ func newAppender[T any](path string, fail func(error)) (*appender[T], error) {
 	if err := dropTornLine(file); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	a := &appender[T]{make(chan T, logBacklog), make(chan error)}
+	a := &Log[T]{make(chan T, logBacklog), make(chan error)}
 	go func() {
 		var failed error
 		for line := range a.lines {
@@ -129,7 +142,7 @@ func newAppender[T any](path string, fail func(error)) (*appender[T], error) {
 
 func appendDurably[T any](file *os.File, batch []T) error {
 	var buffer bytes.Buffer
-	if err := encodeLines(&buffer, batch); err != nil {
+	if err := EncodeLines(&buffer, batch); err != nil {
 		return err
 	}
 	if _, err := file.Write(buffer.Bytes()); err != nil {
@@ -159,10 +172,11 @@ func dropTornLine(file *os.File) error {
 	return file.Truncate(whole)
 }
 
-func (a *appender[T]) add(line T) { a.lines <- line }
+// Add queues a line.
+func (a *Log[T]) Add(line T) { a.lines <- line }
 
-// close returns once all lines are on disk.
-func (a *appender[T]) close() error {
+// Close returns once all lines are on disk.
+func (a *Log[T]) Close() error {
 	close(a.lines)
 	return <-a.done
 }
