@@ -59,7 +59,7 @@ func Merge(out string, dirs []string) error {
 	if err != nil {
 		return err
 	}
-	if err := s.storeMerged(records, joined); err != nil || judge == nil {
+	if err := s.storeMerged(records, joined, dirs); err != nil || judge == nil {
 		return err
 	}
 	s.manifest.Judge = judge
@@ -168,7 +168,7 @@ func eachRecord(dir string, each func(id string, line json.RawMessage)) error {
 	})
 }
 
-func (s *Store) storeMerged(records map[string]json.RawMessage, joined Results) error {
+func (s *Store) storeMerged(records map[string]json.RawMessage, joined Results, dirs []string) error {
 	own := map[string]bool{}
 	err := eachRecord(s.dir, func(id string, line json.RawMessage) {
 		if !bytes.Equal(records[id], line) {
@@ -190,6 +190,11 @@ func (s *Store) storeMerged(records map[string]json.RawMessage, joined Results) 
 	}
 	if err := s.begin(); err != nil {
 		return err
+	}
+	for _, dir := range dirs {
+		if err := copyThumbnails(dir, s.dir); err != nil {
+			return err
+		}
 	}
 	return errors.Join(
 		durable.ReplaceLines(s.path(recordsFile), ordered), durable.ReplaceLines(s.path(failuresFile), joined.Failures), durable.ReplaceLines(s.path(usageFile), joined.Usage))
