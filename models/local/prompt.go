@@ -151,6 +151,8 @@ func (w *prompter) arrange(parts []models.Part) (content []hf.Content, slots []s
 	}
 	for _, part := range parts {
 		switch {
+		case part.Sound != nil:
+			return nil, nil, errDeaf
 		case part.Image == nil && part.Clip == nil:
 			text(part.Text)
 		case w.vision == nil:
@@ -173,7 +175,10 @@ func (w *prompter) arrange(parts []models.Part) (content []hf.Content, slots []s
 	return content, slots, nil
 }
 
-var errBlind = errors.New("this model reads only text: run it with --frames 0")
+var (
+	errBlind = errors.New("this model reads only text: run it with --frames 0")
+	errDeaf  = errors.New("this model cannot hear: run it with --video-only")
+)
 
 func (w *prompter) render(content []hf.Content, vars map[string]any) (string, error) {
 	if w.vision != nil {

@@ -63,6 +63,7 @@ var setupErrors = []struct{ pattern, advice string }{
 	{`\btemperature\b`, `If the model has a fixed temperature, give it with --temperature, or send none: --extra '{"temperature":null}'.`},
 	{`unknown name "seed"`, `To send no seed: --extra '{"seed":null}'.`},
 	{`(unknown|unsupported|unrecognized) (name|parameter|request argument)|unexpected fields`, "Check the extra fields."},
+	{`does not support image_url`, "This model takes no pictures: run it with --frames 0."},
 	{`image\(s\) may be provided|too many images`, "Lower --frames, or raise the server's limit (vLLM: --limit-mm-per-prompt)."},
 }
 

@@ -56,9 +56,13 @@ func serve(t *testing.T, handle handler) *fakeServer {
 			s.parts = []string{content}
 		case []any:
 			for _, part := range content {
-				if part := part.(map[string]any); part["type"] == "text" {
+				switch part := part.(map[string]any); part["type"] {
+				case "text":
 					s.parts = append(s.parts, part["text"].(string))
-				} else {
+				case "input_audio":
+					audio := part["input_audio"].(map[string]any)
+					s.parts = append(s.parts, fmt.Sprint(audio["format"], ",", audio["data"]))
+				default:
 					s.parts = append(s.parts, part["image_url"].(map[string]any)["url"].(string))
 				}
 			}

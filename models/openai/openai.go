@@ -93,9 +93,12 @@ func (o Options) check() error {
 	return nil
 }
 
-// Info implements models.Model.
+// Info implements models.Model. Only a server's rejection shows that its model does not see or hear.
 func (m *Model) Info() models.Info {
-	return models.Info{Device: strings.Join(m.options.BaseURLs, ", "), Sees: true, Concurrency: backlog * m.options.Concurrency * len(m.servers)}
+	return models.Info{
+		Device: strings.Join(m.options.BaseURLs, ", "), Sees: true, Hears: true,
+		Concurrency: backlog * m.options.Concurrency * len(m.servers),
+	}
 }
 
 // FrameFormat shrinks frames to the framing's MaxPixels, which must be set, and never enlarges them.
@@ -106,8 +109,8 @@ func (m *Model) FrameFormat(source media.Size, _ int, framing models.Framing) (m
 	return media.Format{Size: media.Size{Width: side(source.Width), Height: side(source.Height)}, Filter: media.Bicubic}, nil
 }
 
-// Generate implements models.Model. The first request with pictures goes alone, so that the others
-// find them in the server's prefix cache.
+// Generate implements models.Model. Of the requests that start with the same pictures, labels and sound,
+// the first goes ahead, so that the others find those in the server's prefix cache.
 func (m *Model) Generate(ctx context.Context, requests []models.Request) iter.Seq2[models.Response, error] {
 	return func(yield func(models.Response, error) bool) {
 		ctx, stop := context.WithCancelCause(ctx)
@@ -122,13 +125,19 @@ func (m *Model) Generate(ctx context.Context, requests []models.Request) iter.Se
 			response models.Response
 			fatal    error
 		}
-		outcomes, warm := make(chan outcome, len(requests)), make(chan struct{})
-		for i, request := range requests {
+		outcomes, warm := make(chan outcome, len(requests)), map[string]chan struct{}{}
+		for _, request := range requests {
+			prefix := prefixOf(request)
+			cached, follows := warm[prefix]
+			if !follows {
+				cached = make(chan struct{})
+				warm[prefix] = cached
+			}
 			asking.Go(func() {
-				if i == 0 {
-					defer close(warm)
-				} else if len(v.pictures) > 0 {
-					<-warm
+				if !follows {
+					defer close(cached)
+				} else if prefix != "" {
+					<-cached
 				}
 				response, fatal := m.ask(ctx, v, request)
 				if response.ID = request.ID; fatal != nil {
@@ -161,9 +170,10 @@ func (m *Model) Generate(ctx context.Context, requests []models.Request) iter.Se
 type video struct {
 	rank     int                       // older videos are served first
 	pictures map[*media.Picture][]byte // as parts of a request
-	err      error                     // why they cannot be encoded
-	weight   int                       // what it adds to its server's load
-	server   *server                   // guarded by the model's mutex
+	sounds   map[*media.Sound][]byte
+	err      error   // why the pictures cannot be encoded
+	weight   int     // what it adds to its server's load
+	server   *server // guarded by the model's mutex
 }
 
 func (m *Model) begin(requests []models.Request) *video {
@@ -174,6 +184,7 @@ func (m *Model) begin(requests []models.Request) *video {
 	m.videos, m.open = m.videos+1, m.open+1
 	v := &video{rank: m.videos, weight: len(requests)}
 	m.mu.Unlock()
+	v.sounds = encodeSounds(requests)
 	v.pictures, v.err = m.encodePictures(requests)
 	return v
 }

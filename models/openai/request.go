@@ -9,6 +9,7 @@ import (
 	"image/png"
 	"maps"
 	"math"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -27,16 +28,45 @@ const (
 	newLimitField = "max_completion_tokens"
 )
 
-// flatten returns a request's parts as text and images only.
+// flatten returns a request's parts as text, images and sounds only.
 func flatten(parts []models.Part) (flat []models.Part) {
 	for _, part := range parts {
-		if part.Clip != nil {
-			flat = append(flat, part.LabelledFrames()...)
-		} else {
+		if part.Clip == nil {
 			flat = append(flat, part)
+		} else if flat = append(flat, part.LabelledFrames()...); part.Sound != nil {
+			flat = append(flat, models.Part{Sound: part.Sound})
 		}
 	}
 	return flat
+}
+
+// prefixOf names what a request may share with others in a server's cache: its parts up to the last clip or
+// sound, or else up to the first image. It is empty for text alone.
+func prefixOf(request models.Request) string {
+	end := 1 + slices.IndexFunc(request.Parts, func(p models.Part) bool { return p.Image != nil })
+	for i, part := range request.Parts {
+		if part.Clip != nil || part.Sound != nil {
+			end = i + 1
+		}
+	}
+	var name []byte
+	for _, part := range flatten(request.Parts[:end]) {
+		name = fmt.Appendf(name, "%q%p%p", part.Text, part.Image, part.Sound)
+	}
+	return string(name)
+}
+
+// encodeSounds encodes each distinct sound of a video's requests once.
+func encodeSounds(requests []models.Request) map[*media.Sound][]byte {
+	encoded := map[*media.Sound][]byte{}
+	for _, request := range requests {
+		for _, part := range request.Parts {
+			if part.Sound != nil && encoded[part.Sound] == nil {
+				encoded[part.Sound] = soundPart(part.Sound)
+			}
+		}
+	}
+	return encoded
 }
 
 // encodePictures encodes each distinct picture of a video's requests once.
@@ -83,16 +113,16 @@ func encodePNG(picture *media.Picture) ([]byte, error) {
 	return file.Bytes(), err
 }
 
-// body is a request as JSON, in pieces. The pictures are shared between questions: an encoder would
+// body is a request as JSON, in pieces. Pictures and sounds are shared between questions: an encoder would
 // read and copy megabytes for each.
-func (o Options) body(request models.Request, pictures map[*media.Picture][]byte, limitField string) ([][]byte, error) {
+func (o Options) body(request models.Request, v *video, limitField string) ([][]byte, error) {
 	fields, err := json.Marshal(o.fields(request, limitField))
 	if err != nil {
 		return nil, err
 	}
 	pieces := [][]byte{fields[:len(fields)-1], []byte(`,"messages":[{"role":"user","content":`)}
 	parts := flatten(request.Parts)
-	if len(parts) == 1 && parts[0].Image == nil { // a server of text may not take a list
+	if len(parts) == 1 && parts[0].Image == nil && parts[0].Sound == nil { // a server of text may not take a list
 		return append(pieces, quote(parts[0].Text), []byte("}]}")), nil
 	}
 	pieces = append(pieces, []byte("["))
@@ -100,9 +130,12 @@ func (o Options) body(request models.Request, pictures map[*media.Picture][]byte
 		if i > 0 {
 			pieces = append(pieces, []byte(","))
 		}
-		if part.Image != nil {
-			pieces = append(pieces, pictures[part.Image])
-		} else {
+		switch {
+		case part.Image != nil:
+			pieces = append(pieces, v.pictures[part.Image])
+		case part.Sound != nil:
+			pieces = append(pieces, v.sounds[part.Sound])
+		default:
 			pieces = append(pieces, fmt.Appendf(nil, `{"type":"text","text":%s}`, quote(part.Text)))
 		}
 	}

@@ -2,10 +2,12 @@ package openai
 
 import (
 	"encoding/base64"
+	"fmt"
 	"image"
 	_ "image/jpeg"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -131,4 +133,46 @@ func TestTheFirstRequestGoesAhead(t *testing.T) {
 		echo(w, r, s)
 	})
 	mustEcho(t, open(t, nil, s), 1, 4)
+}
+
+func TestEachPrefixIsWarmedByItsOwnFirstRequest(t *testing.T) {
+	clip, other, sound := smallClip(), smallClip(), &media.Sound{Samples: make([]float32, 9)}
+	variants := []models.Part{
+		{Clip: clip},
+		{Clip: clip, Framing: models.Framing{Label: models.Timestamps{Mode: models.Untimed}.Labeller(clip)}},
+		{Clip: clip, Sound: sound},
+		{Clip: other},
+	}
+	var requests []models.Request
+	for v, part := range variants {
+		for _, r := range questions(fmt.Sprint(v), 3, nil) {
+			// A picture of its own after the frames does not keep a question from sharing them.
+			r.Parts = []models.Part{part, {Image: smallClip().Frames[0].Picture}, r.Parts[0]}
+			requests = append(requests, r)
+		}
+	}
+	var leaders atomic.Int32
+	var warm sync.Map
+	together := make(chan struct{})
+	s := serve(t, func(w http.ResponseWriter, r *http.Request, s seen) {
+		if variant := s.question()[:1]; s.question() == variant+"0" {
+			if int(leaders.Add(1)) == len(variants) {
+				close(together)
+			}
+			select {
+			case <-together:
+			case <-time.After(10 * time.Second):
+				t.Error("the first requests did not go together")
+			}
+			time.Sleep(50 * time.Millisecond)
+			warm.Store(variant, true)
+		} else if _, ok := warm.Load(variant); !ok {
+			t.Error(s.question(), "came before the first of its variant was answered")
+		}
+		echo(w, r, s)
+	})
+	responses, err := generate(t.Context(), open(t, func(o *Options) { o.Concurrency = 16 }, s), requests)
+	if err != nil || len(responses) != len(requests) {
+		t.Error(len(responses), err)
+	}
 }

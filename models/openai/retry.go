@@ -81,6 +81,9 @@ func (m *Model) persist(ctx context.Context, s *server, v *video, request models
 
 // try sends a request once it has a place, and again if the server wants the token limit's other name.
 func (m *Model) try(ctx context.Context, s *server, v *video, request models.Request) (r reply) {
+	if s.dropsSound && hasSound(request) {
+		return fault(fatal, errDropsSound)
+	}
 	round, err := s.gate.enter(ctx, v.rank)
 	if err != nil {
 		return fault(fatal, err)
@@ -88,11 +91,13 @@ func (m *Model) try(ctx context.Context, s *server, v *video, request models.Req
 	defer func() { s.gate.leave(round, r) }()
 	for {
 		limitField := s.limitField()
-		body, err := m.options.body(request, v.pictures, limitField)
+		body, err := m.options.body(request, v, limitField)
 		if err != nil {
 			return fault(fatal, err)
 		}
-		r = s.post(ctx, body, m.options.Timeout)
+		if r = s.post(ctx, body, m.options.Timeout); hasSound(request) {
+			r = withSoundAdvice(r)
+		}
 		if m.count(r); r.verdict == answered {
 			s.answers.Add(1)
 		}

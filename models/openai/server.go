@@ -25,6 +25,7 @@ const maxReply = 64 << 20
 // server is one base URL.
 type server struct {
 	base          string
+	dropsSound    bool
 	chat          sdk.ChatCompletionService
 	gate          *gate
 	wantsNewLimit atomic.Bool
@@ -34,7 +35,8 @@ type server struct {
 
 func newServer(base string, o Options, transport http.RoundTripper) (*server, error) {
 	// These messages do not quote the URL, which may hold a secret.
-	switch u, err := url.Parse(base); {
+	u, err := url.Parse(base)
+	switch {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
 		return nil, errors.New("a base URL has the form http://localhost:8000/v1 or https://HOST/v1")
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
@@ -46,7 +48,7 @@ func newServer(base string, o Options, transport http.RoundTripper) (*server, er
 	// cannot reach another provider. Its own retries are off, since they cannot slow the other requests.
 	chat := sdk.NewChatCompletionService(option.WithBaseURL(base), option.WithAPIKey(o.Key),
 		option.WithHTTPClient(&http.Client{Transport: transport}), option.WithMaxRetries(0))
-	return &server{base: base, chat: chat, gate: newGate(o.Concurrency)}, nil
+	return &server{base: base, dropsSound: strings.EqualFold(u.Hostname(), deafHost), chat: chat, gate: newGate(o.Concurrency)}, nil
 }
 
 func (s *server) limitField() string {
