@@ -1,8 +1,10 @@
 package report
 
 import (
+	"maps"
 	"math"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -62,11 +64,17 @@ func byVideo(outcomes []bench.Outcome) []bench.Outcome {
 	return ordered
 }
 
-// estimate fills in the metrics: overall, by the other parser, and by tag.
+// measured sums up outcomes that come by video.
+func measured(p *bench.Protocol, outcomes []bench.Outcome, otherParser bool) *sums {
+	s := newSums()
+	p.Measure(outcomes, otherParser, func(item *bench.Item, measure string, value float64) { s.add(measure, item.Video, value) })
+	return s
+}
+
+// estimate fills in the metrics of outcomes that come by video: overall, by the other parser, and by tag.
 func (s *Summary) estimate(outcomes []bench.Outcome) {
 	type tag struct{ name, value string }
-	outcomes = byVideo(outcomes)
-	overall, other, tagged := newSums(), newSums(), map[tag]*sums{}
+	overall, tagged := newSums(), map[tag]*sums{}
 	var last *bench.Item
 	var targets []*sums // of the last item
 	s.protocol.Measure(outcomes, false, func(item *bench.Item, measure string, value float64) {
@@ -88,19 +96,14 @@ func (s *Summary) estimate(outcomes []bench.Outcome) {
 	start := func(of *sums) Metrics {
 		metrics := Metrics{}
 		group.Go(func() error {
-			for _, metric := range s.protocol.Metrics() {
-				if m, ok := of.metric(metric); ok {
-					metrics[metric.Name] = m
-				}
-			}
+			maps.Copy(metrics, of.metrics(s.protocol.Metrics()))
 			return nil
 		})
 		return metrics
 	}
 	s.Metrics, s.Tags = start(overall), map[string]map[string]Metrics{}
 	if s.protocol.HasOfficialParser() {
-		s.protocol.Measure(outcomes, true, func(item *bench.Item, measure string, value float64) { other.add(measure, item.Video, value) })
-		if s.protocol.Official {
+		if other := measured(s.protocol, outcomes, true); s.protocol.Official {
 			s.CarefulMetrics = start(other)
 		} else {
 			s.OfficialMetrics = start(other)
@@ -115,8 +118,35 @@ func (s *Summary) estimate(outcomes []bench.Outcome) {
 	_ = group.Wait() // none fails
 }
 
-// metric has no value if one of its measures has none, or if it is infinite. N is that of its largest measure.
+// metrics estimates those of the list that have a value.
+func (s *sums) metrics(list []bench.Metric) Metrics {
+	metrics := Metrics{}
+	for _, metric := range list {
+		if m, ok := s.metric(metric); ok {
+			metrics[metric.Name] = m
+		}
+	}
+	return metrics
+}
+
+// metric has no value if one of its measures has none, or if it is infinite.
 func (s *sums) metric(metric bench.Metric) (m Metric, ok bool) {
+	videos, n := s.table(metric)
+	var e stats.Estimate
+	switch {
+	case n == 0:
+		return m, false
+	case metric.Combine == nil:
+		e = stats.Mean(videos)
+	default:
+		e = stats.Combined(videos, metric.Combine)
+	}
+	return Metric{100 * e.Value, 100 * e.Low, 100 * e.High, n, len(videos)}, !math.IsInf(e.Value, 0)
+}
+
+// table has a row for each video, with a sum and a count for each of the metric's measures.
+// n is the count of the largest measure, or 0 if one has no values.
+func (s *sums) table(metric bench.Metric) (videos [][]float64, n int) {
 	measures := metric.Of
 	if measures == nil {
 		measures = []string{metric.Name}
@@ -125,26 +155,35 @@ func (s *sums) metric(metric bench.Metric) (m Metric, ok bool) {
 	cells, present := make([]float64, s.videos*width), make([]bool, s.videos)
 	for i, measure := range measures {
 		if s.measures[measure] == nil {
-			return m, false
+			return nil, 0
 		}
-		n := 0
+		count := 0
 		for video, sum := range *s.measures[measure] {
 			copy(cells[video*width+2*i:], sum[:])
-			n, present[video] = n+int(sum[1]), present[video] || sum[1] > 0
+			count, present[video] = count+int(sum[1]), present[video] || sum[1] > 0
 		}
-		m.N = max(m.N, n)
+		n = max(n, count)
 	}
-	videos := make([][]float64, 0, s.videos)
+	videos = make([][]float64, 0, s.videos)
 	for video := range present {
 		if present[video] {
 			videos = append(videos, cells[video*width:][:width])
 		}
 	}
-	var e stats.Estimate
-	if metric.Combine == nil {
-		e = stats.Mean(videos)
-	} else {
-		e = stats.Combined(videos, metric.Combine)
+	return videos, n
+}
+
+// MainMetrics are those that breakdowns show, in order.
+func MainMetrics(p *bench.Protocol) []bench.Metric {
+	return slices.DeleteFunc(slices.Clone(p.Metrics()), func(m bench.Metric) bool { return !m.Main })
+}
+
+// Names lists those of the metrics that have a value, in the list's order.
+func (m Metrics) Names(list []bench.Metric) (names []string) {
+	for _, metric := range list {
+		if _, ok := m[metric.Name]; ok {
+			names = append(names, metric.Name)
+		}
 	}
-	return Metric{100 * e.Value, 100 * e.Low, 100 * e.High, m.N, len(videos)}, !math.IsInf(e.Value, 0)
+	return names
 }

@@ -20,9 +20,11 @@ const (
 	quotedEnd = 80
 )
 
+const tooFewVideos = "too few videos"
+
 func (m Metric) interval() string {
 	if m.Videos < stats.MinVideos {
-		return "too few videos"
+		return tooFewVideos
 	}
 	return fmt.Sprintf("%5.1f to %5.1f", m.Low, m.High)
 }
@@ -63,12 +65,7 @@ func (s *Summary) writeScores(w io.Writer) {
 
 // writeTags has a column for each main metric, and intervals if there is only one.
 func (s *Summary) writeTags(w io.Writer) {
-	var shown []string
-	for _, metric := range s.protocol.Metrics() {
-		if _, ok := s.Metrics[metric.Name]; ok && metric.Main {
-			shown = append(shown, metric.Name)
-		}
-	}
+	shown := s.Metrics.Names(MainMetrics(s.protocol))
 	if len(s.Tags) == 0 || len(shown) == 0 {
 		return
 	}
@@ -169,13 +166,17 @@ func writeCauses(w io.Writer, label string, failures []run.Failure) {
 		ids[failure.Error] = append(ids[failure.Error], failure.ID)
 	}
 	for _, cause := range causes[:min(len(causes), maxFailureRows)] {
-		named := ids[cause]
-		if len(named) > 4 {
-			named = append(named[:3], fmt.Sprintf("%d more", len(named)-3))
-		}
-		fmt.Fprintf(w, "%s (%s): %s\n", label, cell(strings.Join(named, ", ")), cell(cause))
+		fmt.Fprintf(w, "%s (%s): %s\n", label, cell(someOf(ids[cause])), cell(cause))
 	}
 	if len(causes) > maxFailureRows {
 		fmt.Fprintf(w, "And %d more causes: see --json.\n", len(causes)-maxFailureRows)
 	}
+}
+
+// someOf lists the first few names, and counts the rest.
+func someOf(names []string) string {
+	if len(names) > 4 {
+		return fmt.Sprintf("%s, %d more", strings.Join(names[:3], ", "), len(names)-3)
+	}
+	return strings.Join(names, ", ")
 }

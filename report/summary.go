@@ -2,8 +2,6 @@
 package report
 
 import (
-	"slices"
-
 	"framewise/bench"
 	"framewise/run"
 	"framewise/score"
@@ -27,6 +25,9 @@ type Summary struct {
 	// Disagreeing counts the replies that the two read differently, and Disagreements lists them on request.
 	Disagreeing   int            `json:"disagreeing,omitempty"`
 	Disagreements []Disagreement `json:"disagreements,omitempty"`
+
+	Evidence *Coverage `json:"evidence,omitempty"`
+	Shift    *Movement `json:"shift,omitempty"` // from the true spans
 
 	Judge *Judging    `json:"judge,omitempty"`
 	Usage []run.Usage `json:"usage,omitempty"`
@@ -73,7 +74,9 @@ func Summarize(results *run.Results, listDisagreements bool) *Summary {
 		s.count(&results.Outcomes[i], listDisagreements)
 	}
 	s.Complete = s.Counts[score.Failed]+s.Counts[score.Missing] == 0 && (s.Judge == nil || s.Judge.Counts[score.Failed]+s.Judge.Counts[score.Missing] == 0)
-	s.estimate(results.Outcomes)
+	outcomes := byVideo(results.Outcomes)
+	s.estimate(outcomes)
+	s.Evidence, s.Shift = coverage(p, outcomes), offsetFromTruth(p, outcomes)
 	return s
 }
 
@@ -95,7 +98,7 @@ func (s *Summary) count(o *bench.Outcome, listDisagreements bool) {
 	if s.protocol.Official {
 		careful, official = official, careful
 	}
-	if !s.protocol.HasOfficialParser() || careful.Answer == official.Answer && careful.Span == official.Span && slices.Equal(careful.Boxes, official.Boxes) {
+	if !s.protocol.HasOfficialParser() || sameReading(careful, official) {
 		return
 	}
 	if s.Disagreeing++; listDisagreements {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -41,7 +42,7 @@ func Settings(title string, settings run.Settings) string {
 	return columns(func(w io.Writer) {
 		fmt.Fprint(w, cell(title))
 		for _, name := range slices.Sorted(maps.Keys(settings)) {
-			if settings[name] != "" && !strings.HasPrefix(name, "prompt.") {
+			if settings[name] != "" && !strings.HasPrefix(name, promptPrefix) {
 				fmt.Fprintf(w, "\n  %s\t%s", cell(name), cell(settings[name]))
 			}
 		}
@@ -61,18 +62,27 @@ func Plan(p run.Plan) string {
 
 // Table is the closing table: scores, what qualifies them, failures, and where the time went.
 func (s *Summary) Table() string {
-	var sections []string
-	for _, write := range []func(io.Writer){s.writeScores, s.writeTags, s.writeCounts, s.writeDepartures, s.writeFailures, s.writeDisagreements, s.writeUsage} {
-		sections = append(sections, columns(write))
-	}
-	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n")
+	return sections(s.writeScores, s.writeTags, s.writeEvidence, s.writeShift, s.writeCounts, s.writeDepartures, s.writeFailures, s.writeDisagreements, s.writeUsage)
 }
+
+// sections aligns what each writer gives, and puts an empty line between them.
+func sections(writers ...func(io.Writer)) string {
+	var texts []string
+	for _, write := range writers {
+		if text := columns(write); text != "" {
+			texts = append(texts, trailingSpaces.ReplaceAllString(text, "\n"))
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+var trailingSpaces = regexp.MustCompile(` +\n`)
 
 func (s *Summary) writeUsage(w io.Writer) {
 	if len(s.Usage) == 0 {
 		return
 	}
-	u := total(s.Usage)
+	u := TotalUsage(s.Usage)
 	m := u.Model
 	row := func(stage string, d time.Duration, detail string, args ...any) {
 		fmt.Fprintln(w, strings.TrimSpace(fmt.Sprintf("%s\t%8.1f s\t%s", stage, d.Seconds(), fmt.Sprintf(detail, args...))))

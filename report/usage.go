@@ -8,8 +8,8 @@ import (
 	"framewise/run"
 )
 
-// total joins the starts of a resumed run. The busy share is weighted by their lengths.
-func total(starts []run.Usage) run.Usage {
+// TotalUsage joins the starts of a resumed run. The busy share is weighted by their lengths.
+func TotalUsage(starts []run.Usage) run.Usage {
 	var t run.Usage
 	var busy, watched float64
 	for _, u := range starts {
