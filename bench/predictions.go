@@ -58,6 +58,9 @@ func (p *Protocol) ReadPredictions(path string, items []Item) (map[string]Reply,
 }
 
 func (to *importer) add(id string, reply Reply) error {
+	if err := models.CheckReplySize(len(reply.Text)); err != nil {
+		return err
+	}
 	if reply.ID, reply.Stop = id, cmp.Or(reply.Stop, models.Finished); to.byID[id] != nil {
 		to.replies[id] = reply
 	} else {
@@ -77,8 +80,12 @@ func (to *importer) unanswered(video, question string, matches func(*Item) bool)
 			to.byQuery[query] = append(to.byQuery[query], &to.items[i])
 		}
 	}
-	for _, item := range to.byQuery[key(video, question)] {
-		if _, answered := to.replies[item.ID]; !answered && matches(item) {
+	query := key(video, question)
+	for _, item := range to.byQuery[query] {
+		_, answered := to.replies[item.ID]
+		if answered && item == to.byQuery[query][0] { // so that many copies of a question are not searched again
+			to.byQuery[query] = to.byQuery[query][1:]
+		} else if !answered && matches(item) {
 			return item.ID
 		}
 	}

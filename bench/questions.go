@@ -30,6 +30,9 @@ var questionFile = &benchmark{
 // sameMeaning passes an open answer that mostly agrees with the reference.
 var sameMeaning = score.Rubric{Name: "judge", Marks: []score.Mark{{Tags: []string{"score"}, Weight: 1}}, Top: 3, Pass: 2}
 
+// maxOptionBytes bounds the work of looking for an option's text at each word of a reply.
+const maxOptionBytes = 16 << 10
+
 var (
 	knownFields = []string{"id", "video", "question", "options", "answer", "span", "boxes", "image", "subtitles", "tags"}
 	// optionColumn matches "a", "option_a" and "options.a".
@@ -147,6 +150,9 @@ func parseItem(row rows.Row) (item Item, err error) {
 		item.Task = Choice
 		if item.Options, err = parseOptions(row["options"]); err == nil {
 			item.Answer, err = rightLetter(item.Answer, row["answer"], item.Options)
+		}
+		if slices.ContainsFunc(item.Options, func(option string) bool { return len(option) > maxOptionBytes }) {
+			err = fmt.Errorf("an option is longer than the limit of %d KiB", maxOptionBytes>>10)
 		}
 	case item.Answer != "":
 		item.Task = Open

@@ -14,6 +14,9 @@ import (
 // maxImageBytes is above any photograph within MaxPixels.
 const maxImageBytes = 256 << 20
 
+// maxScans bounds a JPEG's passes over the whole picture, each of which can take a few bytes. Encoders write about ten.
+const maxScans = 1000
+
 // LoadImage reads a JPEG, PNG or WebP file as a viewer shows it: upright, and on white where it is transparent.
 func LoadImage(path string) (*Picture, error) {
 	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxImageBytes) {
@@ -30,6 +33,9 @@ func LoadImage(path string) (*Picture, error) {
 	}
 	if err := (Size{config.Width, config.Height}).Validate(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if format == "jpeg" && bytes.Count(data, []byte{0xFF, 0xDA}) > maxScans {
+		return nil, fmt.Errorf("%s has more than the limit of %d progressive scans: save it again", path, maxScans)
 	}
 	img, err := imaging.Decode(bytes.NewReader(data), imaging.AutoOrientation(true))
 	if err != nil {

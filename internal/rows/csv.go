@@ -14,6 +14,9 @@ import (
 // maxTitleRows is how many rows may stand above the header.
 const maxTitleRows = 20
 
+// maxNameBytes limits a column's name, which every row repeats.
+const maxNameBytes = 1 << 10
+
 // findHeader tries each separator, and returns a reader that has just passed a row with an id or question column.
 func findHeader(text []byte) (*csv.Reader, []string) {
 	for _, separator := range ",;\t|" {
@@ -31,9 +34,18 @@ func findHeader(text []byte) (*csv.Reader, []string) {
 
 // eachCSV gives every cell as text.
 func eachCSV(path string, text []byte, visit visitor) error {
+	number := 0
+	for line := range bytes.Lines(text) { // before the reader makes a cell of every separator
+		if number++; len(line) > maxRowBytes {
+			return At(path, number, errLongRow)
+		}
+	}
 	reader, names := findHeader(text)
 	if reader == nil {
 		return fmt.Errorf(`%s is neither JSON nor a table whose header names an "id" or "question" column`, path)
+	}
+	if slices.ContainsFunc(names, func(name string) bool { return len(name) > maxNameBytes }) {
+		return fmt.Errorf("%s has a column whose name is longer than the limit of %d bytes", path, maxNameBytes)
 	}
 	for {
 		cells, err := reader.Read()

@@ -33,8 +33,10 @@ func Parse(object []byte) (Row, error) {
 	return row, nil
 }
 
-// quoted matches a string of JSON or of Python.
-var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
+// quoted matches a string of JSON or of Python. One that is never closed matches too, and so is read only once.
+var quoted = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?`)
+
+var requote = strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `"`, `\"`)
 
 // Nested returns a list or an object, also one that a table holds as text, in JSON or as Python prints it.
 func Nested(value json.RawMessage) json.RawMessage {
@@ -43,10 +45,10 @@ func Nested(value json.RawMessage) json.RawMessage {
 	}
 	text, _ := Scalar(value)
 	return json.RawMessage(quoted.ReplaceAllStringFunc(text, func(s string) string {
-		if s[0] == '"' {
+		if s[0] == '"' || len(s) < 2 || s[len(s)-1] != '\'' {
 			return s
 		}
-		return `"` + strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `"`, `\"`).Replace(s[1:len(s)-1]) + `"`
+		return `"` + requote.Replace(s[1:len(s)-1]) + `"`
 	}))
 }
 

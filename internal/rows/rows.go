@@ -2,6 +2,7 @@
 package rows
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -16,20 +17,34 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxBytes is far above any real table.
-const maxBytes = 1 << 30
+// The limits, each far above real use.
+const (
+	maxBytes     = 1 << 30  // of a table
+	maxRowBytes  = 8 << 20  // of one of its rows
+	maxTextBytes = 16 << 20 // of any other text, such as subtitles or a prompt
+)
+
+var (
+	errLongRow = fmt.Errorf("the row is longer than the limit of %d MiB", maxRowBytes>>20)
+	errNotText = errors.New("not UTF-8 text: save the file as UTF-8")
+)
 
 // visitor gets each row as a JSON object, which may be malformed, and its line, or in Parquet its number.
 type visitor = func(line int, object []byte) error
 
 // Each calls visit with every row. Errors name the file and the line.
 func Each(path string, visit visitor) error {
-	located := func(line int, object []byte) error { return At(path, line, visit(line, object)) }
+	located := func(line int, object []byte) error {
+		if len(object) > maxRowBytes {
+			return At(path, line, errLongRow)
+		}
+		return At(path, line, visit(line, object))
+	}
 	extension := strings.ToLower(filepath.Ext(path))
 	if extension == ".parquet" {
 		return eachParquet(path, located)
 	}
-	text, err := ReadText(path)
+	text, err := readText(path, maxBytes)
 	if err != nil {
 		return err
 	}
@@ -59,24 +74,35 @@ func At(path string, line int, err error) error {
 }
 
 // ReadText returns a text file as UTF-8, with LF for its line ends.
-func ReadText(path string) ([]byte, error) {
+func ReadText(path string) ([]byte, error) { return readText(path, maxTextBytes) }
+
+func readText(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	var buffer bytes.Buffer
-	if info, err := file.Stat(); err == nil && info.Size() <= maxBytes {
-		buffer.Grow(int(info.Size()) + bytes.MinRead)
-	} else if err == nil {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxBytes>>20)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
 	}
-	if _, err := buffer.ReadFrom(transform.NewReader(io.LimitReader(file, maxBytes+1), unicode.BOMOverride(transform.Nop))); err != nil {
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
+	if info.Size() > limit {
+		return nil, tooLarge
+	}
+	reader := bufio.NewReader(transform.NewReader(io.LimitReader(file, limit+1), unicode.BOMOverride(transform.Nop)))
+	// A video or a device, named by mistake, is refused unread.
+	start, _ := reader.Peek(reader.Size())
+	if before, _, binary := bytes.Cut(start, []byte{0}); binary {
+		return nil, At(path, 1+bytes.Count(before, []byte("\n")), errNotText)
+	}
+	buffer := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if _, err := buffer.ReadFrom(reader); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	text := buffer.Bytes()
-	if len(text) > maxBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxBytes>>20)
+	if int64(len(text)) > limit {
+		return nil, tooLarge
 	}
 	for _, change := range [][2]string{{"\r\n", "\n"}, {"\r", "\n"}, {"\n\ufeff", "\n"}} { // joined files have a mark each
 		if bytes.Contains(text, []byte(change[0])) {
@@ -86,7 +112,7 @@ func ReadText(path string) ([]byte, error) {
 	number := 0
 	for line := range bytes.Lines(text) {
 		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, At(path, number, errors.New("not UTF-8 text: save the file as UTF-8"))
+			return nil, At(path, number, errNotText)
 		}
 	}
 	return text, nil
@@ -116,7 +142,9 @@ func eachJSON(path string, text []byte, visit visitor) error {
 
 // eachValue reads objects that may span lines: those of an array, or one after another.
 func eachValue(path string, text []byte, array bool, visit visitor) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
+	// The decoder copies a row, so it may not read far past the limit.
+	window := &io.LimitedReader{R: bytes.NewReader(text), N: 2 * maxRowBytes}
+	decoder := json.NewDecoder(window)
 	if array {
 		_, _ = decoder.Token() // the bracket has been seen
 	}
@@ -129,7 +157,10 @@ func eachValue(path string, text []byte, array bool, visit visitor) error {
 	for decoder.More() {
 		nextLine()
 		var object json.RawMessage
-		if err := decoder.Decode(&object); err != nil {
+		window.N = 2 * maxRowBytes
+		if err := decoder.Decode(&object); err != nil && window.N == 0 {
+			return At(path, line, errLongRow)
+		} else if err != nil {
 			return At(path, line, fmt.Errorf("the row that starts here is not valid JSON: %w", err))
 		}
 		if object[0] != '{' {

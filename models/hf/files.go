@@ -34,8 +34,14 @@ const (
 	videoProcessorFile  = "video_preprocessor_config.json"
 )
 
-// maxTextBytes limits every file but the weights. The largest tokenizer.json in use has about 35 MB.
-const maxTextBytes = 256 << 20
+// sizeLimit is for every file but the weights. The largest tokenizer.json in use has about 35 MB.
+func sizeLimit(path string) int64 {
+	switch filepath.Base(path) {
+	case tokenizerFile, vocabularyFile, mergesFile, indexFile:
+		return 128 << 20
+	}
+	return 16 << 20
+}
 
 // describesModel reports whether a file must come from the folder that holds the weights.
 func describesModel(name string) bool {
@@ -61,8 +67,8 @@ func readText(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if size > maxTextBytes {
-		return nil, fmt.Errorf("%s has %d bytes; the limit is %d", path, size, maxTextBytes)
+	if limit := sizeLimit(path); size > limit {
+		return nil, fmt.Errorf("%s has %d bytes; the limit is %d MiB", path, size, limit>>20)
 	}
 	data := make([]byte, size)
 	if _, err := io.ReadFull(file, data); err != nil {

@@ -37,10 +37,17 @@ func (c *Checkpoint) Template() (*Template, error) {
 	// Jinja2 reads any line end as \n, and drops the last.
 	source = strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source), "\n")
 	t := &Template{path: path, tokens: settings.Named}
-	if err := t.guard(func() (err error) { t.compiled, err = jinja.Compile(source); return err }); err != nil {
+	if err := t.guard(func() error { return tryTemplate(source) }); err != nil {
+		return nil, err
+	}
+	if err := t.compile(source); err != nil {
 		return nil, err
 	}
 	return t, nil
+}
+
+func (t *Template) compile(source string) error {
+	return t.guard(func() (err error) { t.compiled, err = jinja.Compile(source); return err })
 }
 
 // templateSource looks where transformers does: a model that sees uses its processor's template, any other its tokenizer's.

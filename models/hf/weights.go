@@ -3,6 +3,7 @@ package hf
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"math"
@@ -127,7 +128,15 @@ func (c *Checkpoint) mapFile(path string) ([]Tensor, error) {
 	return tensors, inFile(path, err)
 }
 
+// maxHeaderBytes has room for over 100,000 tensors in one file.
+const maxHeaderBytes = 16 << 20
+
 func parseTensors(file []byte) ([]Tensor, error) {
+	if len(file) > 8 {
+		if size := binary.LittleEndian.Uint64(file); size > maxHeaderBytes && size < uint64(len(file)) {
+			return nil, fmt.Errorf("its header has %d bytes; the limit is %d MiB", size, maxHeaderBytes>>20)
+		}
+	}
 	headerSize, header, err := safetensors.ReadMetadata(file)
 	switch {
 	case err == nil:

@@ -71,7 +71,8 @@ func FuzzParsers(f *testing.F) {
 
 // BenchmarkLongReplies shows that the time for a byte does not grow with the reply, on the loops that models fall into.
 func BenchmarkLongReplies(b *testing.B) {
-	for _, piece := range []string{"She opens it ", "start 1 ", `{"x":`, "[1,2,3,4] ", "1:", "answer: ", "a\n", "1 min "} {
+	for _, piece := range []string{"She opens it ", "start 1 ", `{"x":`, "[1,2,3,4] ", "1:", "answer: ", "a\n", "1 min ",
+		"1", " ", "{", "(B) or ", "x x ", "a\u0301", "答案是", "<think>", "b.", "from 1 to 0 ", `{"x":"\\`} {
 		for _, size := range []int{1 << 16, 1 << 20} {
 			response := models.Response{Text: strings.Repeat(piece, size/len(piece))}
 			b.Run(fmt.Sprintf("%q/%d", piece, size), func(b *testing.B) {

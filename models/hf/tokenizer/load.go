@@ -13,6 +13,13 @@ import (
 // maxIDs bounds the decoding table. The largest vocabularies in use have about 260,000 tokens.
 const maxIDs = 1 << 22
 
+// Each byte of an added token is a node of a trie, and each step a pass over the text.
+const (
+	maxAddedBytes    = 1 << 10
+	maxAllAddedBytes = 2 << 20
+	maxSteps         = 16
+)
+
 // File is the content of tokenizer.json.
 type File struct {
 	AddedTokens  []addedToken `json:"added_tokens"`
@@ -135,6 +142,9 @@ func (t *Tokenizer) followFile(file *File) error {
 		}
 	}
 	steps := file.PreTokenizer.steps()
+	if len(steps) > maxSteps {
+		return fmt.Errorf("the pre-tokenizer has %d steps; the limit is %d", len(steps), maxSteps)
+	}
 	for i, step := range steps {
 		switch {
 		case step.Type == "Digits" && step.IndividualDigits:
@@ -208,6 +218,9 @@ func (t *Tokenizer) addTokens(file *File, settings *Settings) error {
 		add(token)
 	}
 	t.special.insert(escapeMark, addedToken{})
+	if err := t.checkAddedSizes(); err != nil {
+		return err
+	}
 	for content, token := range t.added {
 		if token.Normalized {
 			t.normalized.insert(t.normalize(content), token)
@@ -217,6 +230,19 @@ func (t *Tokenizer) addTokens(file *File, settings *Settings) error {
 		if token.Special {
 			t.special.insert(content, token)
 		}
+	}
+	return nil
+}
+
+func (t *Tokenizer) checkAddedSizes() error {
+	total := 0
+	for content := range t.added {
+		if total += len(content); len(content) > maxAddedBytes {
+			return fmt.Errorf("the added token that starts %.20q has %d bytes; the limit is %d", content, len(content), maxAddedBytes)
+		}
+	}
+	if total > maxAllAddedBytes {
+		return fmt.Errorf("the added tokens have %d bytes together; the limit is %d MiB", total, maxAllAddedBytes>>20)
 	}
 	return nil
 }

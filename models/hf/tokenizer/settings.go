@@ -91,9 +91,9 @@ func NewSettings(modelType string, files SettingsFiles) (*Settings, error) {
 	if s.complete = s.listed != nil; !s.complete {
 		s.readSpecial(files.SpecialTokens)
 		s.listed = map[int32]addedToken{}
-		special := s.specialTokens()
+		special := slices.Sorted(slices.Values(s.specialTokens()))
 		for content, id := range files.AddedTokens {
-			is := slices.Contains(special, content)
+			_, is := slices.BinarySearch(special, content)
 			s.listed[id] = addedToken{Content: content, Special: is, Normalized: !is}
 		}
 	}
@@ -132,6 +132,7 @@ func (s *Settings) readSpecial(file map[string]json.RawMessage) {
 				s.extra = append(s.extra, string(token))
 			}
 		case isGroup && json.Unmarshal(value, &named) == nil:
+			maps.DeleteFunc(named, func(name string, _ json.RawMessage) bool { return !strings.HasSuffix(name, "_token") }) // groups do not nest
 			s.readSpecial(named)
 		}
 	}
