@@ -24,6 +24,11 @@ type Metric struct {
 	Videos int     `json:"videos"`
 }
 
+// TooFewVideos reports whether a score's interval is the whole range, for want of videos behind it or one of its parts.
+func (m Metric) TooFewVideos() bool {
+	return m.Videos < stats.MinVideos || m.Low == 0 && m.High == max(100, m.Value)
+}
+
 // sums holds, for each measure and then each video, the total of its values and their count. A video's
 // values must come together.
 type sums struct {

@@ -10,7 +10,6 @@ import (
 	"framewise/bench"
 	"framewise/run"
 	"framewise/score"
-	"framewise/score/stats"
 )
 
 const (
@@ -23,7 +22,7 @@ const (
 const tooFewVideos = "too few videos"
 
 func (m Metric) interval() string {
-	if m.Videos < stats.MinVideos {
+	if m.TooFewVideos() {
 		return tooFewVideos
 	}
 	return fmt.Sprintf("%5.1f to %5.1f", m.Low, m.High)

@@ -14,7 +14,7 @@ import (
 
 type compareCmd struct {
 	Dirs   []string `arg:"" name:"dir" help:"Two or more run folders, or an ablation's folder. The first run is the baseline."`
-	Parser string   `enum:",careful,official" default:"" placeholder:"NAME" help:"Read all replies by the careful or the official parser. The default is the first run's."`
+	Parser string   `enum:",careful,official" default:"" placeholder:"careful|official" help:"Read all replies by the careful or the official parser. The default is the first run's."`
 	JSON   bool     `help:"Print the result as one JSON object."`
 }
 

@@ -1,4 +1,4 @@
-// Package stats computes 95% intervals on plain numbers, treating each video as one observation.
+// Package stats computes 95% intervals and paired tests on plain numbers, treating each video as one observation.
 package stats
 
 import (
@@ -25,26 +25,14 @@ type Estimate struct{ Value, Low, High float64 }
 // Mean estimates the mean score per question, for scores from 0 to 1. Each video gives the sum of its
 // scores and their count, which is not 0. With too few videos the interval is the whole range.
 func Mean(videos [][]float64) Estimate {
-	ratio := func(totals []float64) float64 { return totals[0] / totals[1] }
-	totals := sum(videos)
-	if len(videos) < MinVideos {
-		return Estimate{ratio(totals), 0, 1}
-	}
-	e := bootstrap(videos, ratio)
-	// A bootstrap cannot show outcomes that the sample lacks, so near 0 and 1 it is far too tight.
-	// Wilson's interval for independent questions is the least that is true; and where all videos
-	// agree, nothing shows that a video's questions are more than one observation.
-	observations := totals[1]
-	if e.High-e.Low < 1e-12 {
-		observations = float64(len(videos))
-	}
-	low, high := wilson(e.Value, observations, criticalValue(len(videos)))
-	return Estimate{e.Value, max(0, min(e.Low, low, e.Value)), min(1, max(e.High, high, e.Value))}
+	e := Combined(videos, func(means []float64) float64 { return means[0] })
+	e.High = min(1, e.High)
+	return e
 }
 
-// Combined estimates a function of several means, which gives 0 to 1 or more. Each video gives a sum
-// and a count for each mean; some video has a count for each. Where resampling cannot show the
-// spread, as with too few videos, the interval is the whole range.
+// Combined estimates a rising function of several means, which gives 0 to 1 or more. Each video gives a sum
+// and a count for each mean; some video has a count for each. With too few videos behind any of them, or where
+// a resample makes the function infinite, the interval is the whole range.
 func Combined(videos [][]float64, combine func(means []float64) float64) Estimate {
 	totals := sum(videos)
 	whole, means := make([]float64, len(totals)/2), make([]float64, len(totals)/2)
@@ -52,20 +40,53 @@ func Combined(videos [][]float64, combine func(means []float64) float64) Estimat
 		whole[i] = totals[2*i] / totals[2*i+1]
 	}
 	value := combine(whole)
-	if len(videos) >= MinVideos {
-		e := bootstrap(videos, func(totals []float64) float64 {
-			for i := range means {
-				if means[i] = whole[i]; totals[2*i+1] > 0 { // a resample may lack one of the parts
-					means[i] = totals[2*i] / totals[2*i+1]
-				}
+	unknown := Estimate{value, 0, max(1, value)}
+	if fewest, _ := support(videos); fewest < MinVideos {
+		return unknown
+	}
+	e := bootstrap(videos, func(totals []float64) float64 {
+		for i := range means {
+			if means[i] = whole[i]; totals[2*i+1] > 0 { // a resample may lack one of the parts
+				means[i] = totals[2*i] / totals[2*i+1]
 			}
-			return combine(means)
-		})
-		if e.High-e.Low >= 1e-12 && !math.IsInf(e.High, 0) {
-			return Estimate{value, max(0, min(e.Low, value)), max(e.High, value)}
+		}
+		return combine(means)
+	})
+	// A bootstrap cannot show outcomes that the sample lacks, so near 0 and 1 it is far too tight.
+	// Each mean's own least interval moves the function; those moves add up as if they were independent.
+	var reach [2]float64
+	for i := range whole {
+		copy(means, whole)
+		for side, end := range leastInterval(videos, i, whole[i]) {
+			means[i] = end
+			reach[side] = math.Hypot(reach[side], combine(means)-value)
 		}
 	}
-	return Estimate{value, 0, max(1, value)}
+	if e.High = max(e.High, value+reach[1]); !(e.High < math.Inf(1)) {
+		return unknown
+	}
+	return Estimate{value, max(0, min(e.Low, value-reach[0])), e.High}
+}
+
+// leastInterval is Wilson's for one of the means, as if its questions were independent.
+func leastInterval(videos [][]float64, part int, mean float64) [2]float64 {
+	var having, n, squares float64
+	fractional := false
+	for _, video := range videos {
+		if total, count := video[2*part], video[2*part+1]; count > 0 {
+			having, n, squares = having+1, n+count, squares+(total-mean*count)*(total-mean*count)
+			fractional = fractional || total != math.Trunc(total)
+		}
+	}
+	variance := max(0, mean*(1-mean))
+	if squares < 1e-18 { // where all videos agree, nothing shows that a video's questions are more than one observation
+		n = having
+	} else if fractional { // such scores vary less than those of 0 or 1
+		variance = min(variance, squares/n)
+	}
+	z := criticalValue(int(having))
+	center, half := mean+z*z/(2*n), z*math.Sqrt(variance/n+z*z/(4*n*n))
+	return [2]float64{max(0, (center-half)/(1+z*z/n)), min(1, (center+half)/(1+z*z/n))}
 }
 
 // bootstrap resamples whole videos, with a fixed seed, for any metric of the per-video sums. It takes
@@ -75,10 +96,10 @@ func bootstrap(videos [][]float64, metric func(totals []float64) float64) Estima
 	value := metric(totals)
 	random := rand.NewPCG(1, 2)
 	n, draws := float64(len(videos)), min(len(videos), maxDraws)
-	columns := make([][]float64, len(totals))
+	columns := make([][][2]float64, len(totals)/2) // of a sum and its count
 	for _, video := range videos {
-		for c, value := range video {
-			columns[c] = append(columns[c], value)
+		for c := range columns {
+			columns[c] = append(columns[c], [2]float64(video[2*c:]))
 		}
 	}
 	values, drawn := make([]float64, resamples), make([]uint32, draws+1)
@@ -88,11 +109,11 @@ func bootstrap(videos [][]float64, metric func(totals []float64) float64) Estima
 			drawn[j], drawn[j+1] = uint32(word>>32*uint64(len(videos))>>32), uint32(uint64(uint32(word))*uint64(len(videos))>>32)
 		}
 		for c, column := range columns {
-			var total float64
+			var total, count float64
 			for _, video := range drawn[:draws] {
-				total += column[video]
+				total, count = total+column[video][0], count+column[video][1]
 			}
-			totals[c] = total
+			totals[2*c], totals[2*c+1] = total, count
 		}
 		values[i] = value + (metric(totals)-value)*math.Sqrt(float64(draws)/n)
 	}
@@ -106,12 +127,6 @@ func bootstrap(videos [][]float64, metric func(totals []float64) float64) Estima
 func criticalValue(videos int) float64 {
 	freedom := float64(videos - 1)
 	return math.Sqrt(freedom * (1/mathext.InvRegIncBeta(freedom/2, 0.5, 0.05) - 1))
-}
-
-func wilson(share, n, z float64) (low, high float64) {
-	center := share + z*z/(2*n)
-	half := z * math.Sqrt(share*(1-share)/n+z*z/(4*n*n))
-	return (center - half) / (1 + z*z/n), (center + half) / (1 + z*z/n)
 }
 
 func sum(videos [][]float64) []float64 {

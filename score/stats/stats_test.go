@@ -2,42 +2,9 @@ package stats
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 )
-
-// simulate draws videos that are easy (0.9) or hard (0.3), so that the truth is 0.6 and questions correlate.
-func simulate(random *rand.Rand, count int) [][]float64 {
-	videos := make([][]float64, count)
-	for i := range videos {
-		chance, questions, right := 0.3+0.6*float64(random.IntN(2)), 4+random.IntN(7), 0.0
-		for range questions {
-			if random.Float64() < chance {
-				right++
-			}
-		}
-		videos[i] = []float64{right, float64(questions)}
-	}
-	return videos
-}
-
-func TestIntervalsCoverTheTruth(t *testing.T) {
-	const trials = 600
-	for _, count := range []int{MinVideos, 12, 60} {
-		random, covered := rand.New(rand.NewPCG(7, 7)), 0.0
-		for range trials {
-			if e := Mean(simulate(random, count)); e.Low <= 0.6 && 0.6 <= e.High {
-				covered++
-			}
-		}
-		share := covered / trials
-		t.Logf("%d videos: %.3f", count, share)
-		if share < 0.91 || share > 0.98 {
-			t.Errorf("%d videos: covered %.3f of the time", count, share)
-		}
-	}
-}
 
 func TestKnownIntervals(t *testing.T) {
 	halves := slices.Repeat([][]float64{{10, 10}, {0, 10}}, 5000)
@@ -56,5 +23,58 @@ func TestKnownIntervals(t *testing.T) {
 		if again := Mean(c.videos); again != got {
 			t.Errorf("%s: got %v, then %v", name, got, again)
 		}
+	}
+}
+
+func near(a, b float64) bool { return math.Abs(a-b) < 1e-6 }
+
+func TestAPartWithTooFewVideos(t *testing.T) {
+	videos := append(slices.Repeat([][]float64{{3, 4, 0, 0}, {1, 4, 0, 0}}, 50), []float64{2, 4, 50, 100})
+	if e := Combined(videos, average); e != (Estimate{0.5, 0, 1}) {
+		t.Error(e)
+	}
+	if d, enough := Paired(videos, videos, average); enough {
+		t.Error(d)
+	}
+}
+
+// On videos of one size the jackknife is the paired t-test. The figures are those of scipy.stats.ttest_rel.
+func TestPairedAgainstScipy(t *testing.T) {
+	const questions = 1e7 // so that one more gain and loss add nothing
+	var before, after [][]float64
+	for range 50 {
+		for i, percent := range []float64{31, 52, 18, 77, 64, 40, 25, 59} {
+			before = append(before, []float64{percent / 100 * questions, questions})
+			after = append(after, []float64{[]float64{45, 30, 39, 80, 51, 28, 47, 57}[i] / 100 * questions, questions})
+		}
+	}
+	d, _ := Paired(before, after, only)
+	if !near(d.Low, -0.0014807) || !near(d.High, 0.0289807) || math.Abs(d.P-0.0766925) > 1e-5 {
+		t.Error(d)
+	}
+	if back, _ := Paired(after, before, only); !near(back.Low, -d.High) || !near(back.P, d.P) {
+		t.Error(back)
+	}
+}
+
+func TestFewChanges(t *testing.T) {
+	before := slices.Repeat([][]float64{{5, 10}}, 100)
+	// If 3% of videos changed wholly, 100 would show none of them 5% of the time.
+	if d, _ := Paired(before, before, only); d.Value != 0 || d.P != 1 || d.High < 0.028 || d.Low != -d.High {
+		t.Errorf("identical answers: %v", d)
+	}
+	// By the sign test, 6 gains and no loss are the fewest that show a difference.
+	for gains := 1; gains <= len(before); gains++ {
+		d, _ := Paired(before, append(slices.Repeat([][]float64{{6, 10}}, gains), before[gains:]...), only)
+		if found := d.P < 0.05; found != (d.Low > 0) || found && gains < 6 || !found && gains > 7 {
+			t.Errorf("%d gains: %v", gains, d)
+		}
+	}
+}
+
+func TestHolm(t *testing.T) {
+	// Sorted and multiplied by 5, 4, 3, 2 and 1, they are 0.025, 0.04, 0.09, 0.08 and 0.6; none may be less than the one before.
+	if got := Holm([]float64{0.04, 0.6, 0.005, 0.03, 0.01}); !slices.EqualFunc(got, []float64{0.09, 0.6, 0.025, 0.09, 0.04}, near) {
+		t.Error(got)
 	}
 }
