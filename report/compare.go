@@ -290,10 +290,10 @@ func (c *Comparison) correct() {
 			members[j].PHolm = &corrected
 		}
 		if len(p) > 0 {
-			families = append(families, fmt.Sprintf("the %s metrics (%d)", []string{"main", "secondary"}[i], len(p)))
+			families = append(families, fmt.Sprintf("%d on %s metrics", len(p), []string{"main", "secondary"}[i]))
 		}
 	}
 	if len(families) > 0 {
-		c.Correction = "Holm's p is corrected over all runs' differences in " + strings.Join(families, ", and apart from them in ") + "."
+		c.Correction = "Holm's p corrects for all runs' tests: " + strings.Join(families, ", and separately ") + "."
 	}
 }

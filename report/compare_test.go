@@ -225,7 +225,28 @@ func TestComparisonText(t *testing.T) {
 		answered("", run.Settings{"prompt.choice": prompt + "Think\x1b[2J.", "timestamps": "drawn"}, items, rightIf(func(i int) bool { return i%2 == 0 || i%7 < 2 })),
 		answered("", run.Settings{"prompt.choice": prompt + "Reply.", "frames": "0"}, items, rightIf(func(i int) bool { return i%3 == 0 })),
 	}
-	for _, count := range []int{2, 3} {
-		t.Log("\n" + compared(runs[:count]...).Text())
+	two := `run  answered  common  gained    lost  evidence seen
+a          80       -       -       -          50.0%
+b          80      80      12       0          50.0%
+
+setting        a                                          b
+prompt.choice  …sely. Look closely. Look closely. Reply.  …. Look closely. Look closely. Think�[2J.
+timestamps     native                                     drawn
+
+          first  second  difference  95% interval         p  Holm's p  questions  videos
+accuracy   50.0    65.0       +15.0   +8.1 to +21.9  <0.001    <0.001         80      20
+
+Differences are from a, in points, on the questions that both runs answered.
+Holm's p corrects for all runs' tests: 1 on main metrics. Intervals are not corrected.
+`
+	if diff := cmp.Diff(two, compared(runs[:2]...).Text()); diff != "" {
+		t.Error(diff)
+	}
+	c := compared(runs...)
+	if text := c.Text(); !strings.Contains(text, "\nc    frames 0\n") || !strings.Contains(text, "\nc          33.8   23.8 to  45.4       -16.2  -23.1 to  -9.4") {
+		t.Error(text)
+	}
+	if b, last := c.Runs[1].Differences[bench.Accuracy], c.Metrics[bench.Accuracy]; min(*b.PHolm, *last.PHolm) != 2*min(*b.P, *last.P) {
+		t.Error(*b.P, *b.PHolm, *last.P, *last.PHolm)
 	}
 }
