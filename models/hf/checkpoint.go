@@ -43,6 +43,7 @@ type modelConfig struct {
 	ModelType    string         `json:"model_type"`
 	End          any            `json:"eos_token_id"`
 	Vision       any            `json:"vision_config"`
+	Thinker      any            `json:"thinker_config"`
 	Quantization map[string]any `json:"quantization_config"`
 	Text         *modelConfig   `json:"text_config"`
 }

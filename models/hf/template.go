@@ -13,7 +13,7 @@ import (
 
 // Content is one part of a user's turn.
 type Content struct {
-	// Type is "text", "image" or "video". Only text has Text.
+	// Type is "text", "image", "video" or "audio". Only text has Text.
 	Type, Text string
 }
 
@@ -53,7 +53,7 @@ func (t *Template) compile(source string) error {
 // templateSource looks where transformers does: a model that sees uses its processor's template, any other its tokenizer's.
 func (c *Checkpoint) templateSource() (source, path string, err error) {
 	groups := [][]string{{templateFile, tokenizerConfigFile}}
-	if c.config.Vision != nil {
+	if c.config.Vision != nil || c.config.Thinker != nil {
 		groups = [][]string{{processorFile, templateJSONFile, templateFile}, {tokenizerConfigFile}}
 	}
 	for _, names := range groups {
@@ -105,7 +105,7 @@ func (t *Template) Render(content []Content, vars map[string]any) (string, error
 		switch part.Type {
 		case "text":
 			parts[i] = map[string]any{"type": part.Type, "text": part.Text}
-		case "image", "video":
+		case "image", "video", "audio":
 			parts[i] = map[string]any{"type": part.Type}
 		default:
 			return "", fmt.Errorf("a chat template takes no content of type %q", part.Type)

@@ -21,7 +21,7 @@ var trial = confine.Task{Name: "template", MiB: 512, Seconds: 3, Work: func(sour
 	text := Content{Type: "text", Text: "?"}
 	for _, vars := range []map[string]any{nil, {"enable_thinking": true}, {"enable_thinking": false}} {
 		_, _ = t.RenderText(text.Text, vars)
-		for _, content := range [][]Content{{text}, {{Type: "video"}, text}, {text, {Type: "image"}, text, {Type: "image"}, text}} {
+		for _, content := range [][]Content{{text}, {{Type: "video"}, {Type: "audio"}, text}, {text, {Type: "image"}, text, {Type: "image"}, text}} {
 			if prompt, _ := t.Render(content, vars); len(prompt) > maxTemplateBytes {
 				return fmt.Errorf("it turns a question of one word into %d bytes; the limit is %d KiB", len(prompt), maxTemplateBytes>>10)
 			}
