@@ -53,14 +53,14 @@ type Item struct {
 }
 
 // Scorer returns what grades the item's reply carefully, with any boxes on the grid.
-func (item *Item) Scorer() score.Scorer { return item.scorer(score.Parser{}, [2]int{}) }
+func (item *Item) Scorer() score.Scorer { return item.scorer(score.Parser{}, [2]int{}, nil) }
 
-func (item *Item) scorer(parser score.Parser, boxSpace [2]int) score.Scorer {
+func (item *Item) scorer(parser score.Parser, boxSpace [2]int, numbered []float64) score.Scorer {
 	switch item.Task {
 	case Choice:
 		return score.Choice{Options: item.Options, Right: item.Answer, Parser: parser}
 	case Temporal:
-		return score.Interval{Right: item.Span, Parser: parser}
+		return score.Interval{Right: item.Span, Parser: parser, Frames: numbered}
 	case Spatial:
 		return score.Region{Right: item.Boxes, Times: item.BoxTimes, Space: boxSpace, Parser: parser}
 	}

@@ -136,7 +136,8 @@ func TestPrompts(t *testing.T) {
 	}
 	templates, _, _ := p.Templates(items, "")
 	var got []string
-	for i, request := range p.NewPrompter(templates, "", "").Requests(items, nil, models.Info{}) {
+	for i := range items {
+		request := p.NewPrompter(templates, "", "").Request(&items[i], models.Part{}, models.Info{}, &Attachments{})
 		got = append(got, string(items[i].Task), request.Parts[0].Text)
 	}
 	want := []string{"choice", "{options}?\nA. red\nB. blue\nReply with the letter of the correct option only.", "open", "Why?", "unscored", "Describe it.\n"}

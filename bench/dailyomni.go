@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -17,11 +18,14 @@ var dailyOmni = &benchmark{
 	files:      []string{"qa.json"},
 	options:    map[string][]string{"video_only": videoOnly},
 	needsAudio: true,
-	load:       loadDailyOmni,
-	official:   &official.DailyOmni,
-	metrics:    choiceMetrics,
-	importRow:  importDailyOmni,
-	export:     exportDailyOmni,
+	soundBeside: func(video string) string {
+		return filepath.Join(filepath.Dir(video), strings.TrimSuffix(stem(video), "_video")+"_audio.wav")
+	},
+	load:      loadDailyOmni,
+	official:  &official.DailyOmni,
+	metrics:   choiceMetrics,
+	importRow: importDailyOmni,
+	export:    exportDailyOmni,
 }
 
 // loadDailyOmni takes a row's position for its id.

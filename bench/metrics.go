@@ -30,8 +30,12 @@ type Outcome struct {
 
 // Grade fills in the scores of an outcome's reply.
 func (p *Protocol) Grade(o *Outcome) {
+	var numbered []float64
+	if p.numbersFrames() {
+		numbered = o.Reply.FrameTimes
+	}
 	read := func(parser score.Parser) score.Score {
-		s := o.scorer(parser, o.Reply.BoxSpace).Score(o.Reply.Response)
+		s := o.scorer(parser, o.Reply.BoxSpace, numbered).Score(o.Reply.Response)
 		if o.Task == Choice && o.Answer == "" && s.Status == score.Graded {
 			s.Status = score.Unscored
 		}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"framewise/internal/rows"
 	"framewise/score/official"
@@ -14,7 +15,7 @@ import (
 
 var omniVideoBench = &benchmark{
 	name:       "omnivideobench",
-	files:      []string{"data.json"},
+	files:      []string{"data.json", "data.parquet"},
 	options:    map[string][]string{"video_only": videoOnly},
 	needsAudio: true,
 	asking:     []string{"Options are lettered by their position, which mends the few that the data letters A, B, A, B."},
@@ -25,29 +26,35 @@ var omniVideoBench = &benchmark{
 	export:     exportOmniVideoBench,
 }
 
-// loadOmniVideoBench numbers the questions of each video, since they have no ids.
+// loadOmniVideoBench numbers the questions of each video, since they have no ids. The hub's table has a row for each.
 func loadOmniVideoBench(_ *Protocol, path string, add func(Item) error) error {
+	type question struct {
+		Question string
+		Options  []string
+		Right    string `json:"correct_option"`
+		Type     string `json:"question_type"`
+		Audio    string `json:"audio_type"`
+	}
 	type row struct {
 		Video     string
-		Type      string `json:"video_type"`
-		Questions []struct {
-			Question string
-			Options  []string
-			Right    string `json:"correct_option"`
-			Type     string `json:"question_type"`
-			Audio    string `json:"audio_type"`
-		}
+		VideoType string `json:"video_type"`
+		Questions []question
+		question
 	}
+	counts := map[string]int{}
 	return rows.Decode(path, func(r row) error {
-		if r.Questions == nil {
+		if r.Questions == nil && r.Question == "" {
 			return errors.New(`"questions" is missing`)
+		} else if r.Questions == nil {
+			r.Questions = []question{r.question}
 		}
-		for i, q := range r.Questions {
+		name := strings.TrimSuffix(strings.TrimPrefix(r.Video, "videos/"), ".mp4")
+		for _, q := range r.Questions {
 			err := add(Item{
-				ID: r.Video + "_" + strconv.Itoa(i), Video: "videos/" + r.Video + ".mp4", Task: Choice, Question: q.Question,
-				Options: withoutLabels(q.Options), Answer: q.Right, Tags: tags("question_type", q.Type, "audio_type", q.Audio, "video_type", r.Type),
+				ID: name + "_" + strconv.Itoa(counts[name]), Video: "videos/" + name + ".mp4", Task: Choice, Question: q.Question,
+				Options: withoutLabels(q.Options), Answer: q.Right, Tags: tags("question_type", q.Type, "audio_type", q.Audio, "video_type", r.VideoType),
 			})
-			if err != nil {
+			if counts[name]++; err != nil {
 				return err
 			}
 		}

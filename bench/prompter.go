@@ -24,6 +24,7 @@ type Prompter struct {
 	*Protocol
 	templates    Templates
 	videos, data folder
+	retellings   []retelling
 }
 
 // NewPrompter looks for files in or beside what Load was given, and for videos in their own folder if one is named.
@@ -73,18 +74,29 @@ func (w *Prompter) CheckSubtitles(items []Item) error {
 	return nil
 }
 
-// AttachedBytes is the size of the image and the subtitles that an item's request is made from.
+// AttachedBytes is the size of the files beside the video that an item's request is made from.
 func (w *Prompter) AttachedBytes(item *Item) (total int64) {
+	var paths []string
 	for _, name := range []string{item.Image, w.subtitlesOf(item)} {
-		if name == "" {
-			continue
+		if name != "" {
+			path, _ := w.find(name) // writing the request reports a file that is missing
+			paths = append(paths, path)
 		}
-		path, _ := w.find(name) // writing the request reports a file that is missing
+	}
+	for _, r := range w.retellings {
+		paths = append(paths, r.files[item.Video].path)
+	}
+	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil {
 			total += info.Size()
 		}
 	}
 	return total
+}
+
+// Attaches reports whether an item's request is made from any file beside its video.
+func (w *Prompter) Attaches(item *Item) bool {
+	return item.Image != "" || w.subtitlesOf(item) != "" || w.retellings != nil
 }
 
 func (w *Prompter) subtitlesOf(item *Item) string {
@@ -99,46 +111,88 @@ type Request struct {
 	models.Request
 	// BoxSpace is the frames' width and height, if boxes are asked for in their pixels.
 	BoxSpace [2]int
-	Err      error
+	// Shared are those of its texts that all the video's requests have.
+	Shared []string
+	Err    error
 }
 
-// Requests writes those of one video's items, which share the pictures of its clip. A nil clip makes them blind.
-func (w *Prompter) Requests(items []Item, clip *media.Clip, model models.Info) []Request {
-	images, subtitles := map[string]*media.Picture{}, map[string][]media.Cue{}
+// Attachments holds the files that one video's requests are made from, so that each is read once and an
+// image is one picture to the model. Its zero value is ready to use.
+type Attachments struct {
+	images map[string]*media.Picture
+	cues   map[string][]media.Cue
+	texts  map[string]string
+}
+
+func once[T any](held *map[string]T, name string, read func(string) (T, error)) (value T, err error) {
+	if value, ok := (*held)[name]; ok {
+		return value, nil
+	}
+	if *held == nil {
+		*held = map[string]T{}
+	}
+	if value, err = read(name); err == nil {
+		(*held)[name] = value
+	}
+	return value, err
+}
+
+// Request writes an item's. The scene has the video's clip and sound, if the model is to have them.
+func (w *Prompter) Request(item *Item, scene models.Part, model models.Info, files *Attachments) (r Request) {
+	r.ID = item.ID
 	var space [2]int
-	if boxes := w.Settings["boxes"]; clip != nil && len(clip.Frames) > 0 && (boxes == "pixels" || boxes == "model" && model.PixelBoxes) {
-		space = [2]int{clip.Frames[0].Width, clip.Frames[0].Height}
+	if boxes := w.Settings["boxes"]; scene.Clip != nil && len(scene.Clip.Frames) > 0 && (boxes == "pixels" || boxes == "model" && model.PixelBoxes) {
+		space = [2]int{scene.Clip.Frames[0].Width, scene.Clip.Frames[0].Height}
 	}
-	requests := make([]Request, len(items))
-	for i := range items {
-		item, r := &items[i], &requests[i]
-		if r.ID = item.ID; item.Task == Spatial {
-			r.BoxSpace = space
-		}
-		values := w.values(item, clip, space)
-		if clip != nil {
-			r.Parts = []models.Part{{Clip: clip}}
-		}
-		if w.subtitlesOf(item) != "" {
-			if subtitles[item.Subtitles] == nil {
-				subtitles[item.Subtitles], r.Err = w.cues(item)
-			}
-			r.Parts, values["{subtitles}"] = w.place(subtitles[item.Subtitles], item, clip)
-		}
-		if item.Image != "" && r.Err == nil {
-			if images[item.Image] == nil {
-				images[item.Image], r.Err = w.image(item.Image)
-			}
-			r.Parts = append(r.Parts, models.Part{Image: images[item.Image]})
-		}
-		r.Parts = append(r.Parts, models.Part{Text: fill(w.templates[w.templateOf(item)], values)})
-		if item.Task == Choice && w.Settings["answer"] == likelihood {
-			for option := range item.Options {
-				r.Choices = append(r.Choices, score.Letter(option))
-			}
+	if item.Task == Spatial {
+		r.BoxSpace = space
+	}
+	values := w.values(item, scene.Clip, space)
+	if r.Parts, values["{subtitles}"], r.Err = w.stage(item, scene, files); r.Err != nil {
+		return r
+	}
+	for _, told := range w.retellings {
+		file := told.files[item.Video]
+		text, err := once(&files.texts, file.path, func(path string) (string, error) {
+			text, err := told.read(path)
+			return told.heading + text + "\n\n", err
+		})
+		r.Parts, r.Shared, r.Err = append(r.Parts, models.Part{Text: text}), append(r.Shared, text), cmp.Or(r.Err, file.err, err)
+	}
+	if item.Image != "" {
+		image, err := once(&files.images, item.Image, w.image)
+		r.Parts, r.Err = append(r.Parts, models.Part{Image: image}), cmp.Or(r.Err, err)
+	}
+	r.Parts = append(r.Parts, models.Part{Text: fill(w.templates[w.templateOf(item)], values)})
+	if item.Task == Choice && w.Settings["answer"] == likelihood {
+		for option := range item.Options {
+			r.Choices = append(r.Choices, score.Letter(option))
 		}
 	}
-	return requests
+	return r
+}
+
+// stage returns the scene's parts with any subtitles that stand among them, and those that are for the prompt.
+func (w *Prompter) stage(item *Item, scene models.Part, files *Attachments) (parts []models.Part, subtitles string, err error) {
+	if scene.Clip != nil {
+		parts = []models.Part{{Clip: scene.Clip}}
+	}
+	if w.subtitlesOf(item) != "" {
+		cues, err := once(&files.cues, item.Subtitles, func(string) ([]media.Cue, error) { return w.cues(item) })
+		if err != nil {
+			return nil, "", err
+		}
+		parts, subtitles = w.place(cues, item, scene.Clip)
+	}
+	for i := range parts {
+		parts[i].Framing = scene.Framing
+	}
+	if len(parts) == 1 && parts[0].Clip != nil {
+		parts[0].Sound = scene.Sound
+	} else if scene.Sound != nil {
+		parts = append(parts, models.Part{Sound: scene.Sound})
+	}
+	return parts, subtitles, nil
 }
 
 func (w *Prompter) image(name string) (*media.Picture, error) {

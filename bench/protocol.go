@@ -27,6 +27,8 @@ type benchmark struct {
 	// prepare checks the options, and changes what depends on them.
 	prepare    func(*Protocol) error
 	needsAudio bool
+	// soundBeside names the file that may hold a video's sound in its place.
+	soundBeside func(video string) string
 	// asking and scoring are the departures that no setting shows.
 	asking, scoring []string
 
@@ -138,14 +140,14 @@ func (p *Protocol) HasOfficialParser() bool { return p.official != nil }
 // ExcusesRefusals reports whether a refusal is left out of the metrics, where others count it as wrong.
 func (p *Protocol) ExcusesRefusals() bool { return p.name == omniCompass.name }
 
-// videoOnly is the option of a benchmark whose questions need the sound.
-var videoOnly = []string{"off", "on"}
-
 // Admit refuses a model that the settings do not suit.
 func (p *Protocol) Admit(model models.Info) error {
 	switch {
-	case p.needsAudio && p.Settings["video_only"] != "on" && !model.Hears:
-		return fmt.Errorf("the questions of %s need the sound, and this model cannot hear: --video-only asks them without it, and labels the score", p.name)
+	case p.needsAudio && p.Settings["audio"] == "on" && !model.Hears:
+		return fmt.Errorf("the questions of %s need the sound, and this model cannot hear: --subtitles DIR gives it what `framewise transcribe` wrote there, "+
+			"and --video-only asks them with neither. Both label the score", p.name)
+	case p.Settings["audio"] == "on" && !model.Hears:
+		return errors.New("--audio on: this model cannot hear")
 	case p.Settings["answer"] == likelihood && !model.Weighs:
 		return errors.New("--answer likelihood needs a local model that answers without reasoning first")
 	}
@@ -171,10 +173,12 @@ func (p *Protocol) Title() string {
 			title += ", " + option + " " + p.Settings[option]
 		}
 	}
-	if p.Settings["video_only"] == "on" {
-		title += ", VIDEO ONLY"
+	for _, label := range [][2]string{{"video_only", "VIDEO ONLY"}, {"transcripts", "WITH TRANSCRIPTS"}, {"descriptions", "WITH DESCRIPTIONS"}} {
+		if value := p.Settings[label[0]]; value != "" && value != "off" {
+			title += ", " + label[1]
+		}
 	}
-	return title
+	return strings.TrimPrefix(title, ", ")
 }
 
 // Departures lists how the run differs from the published protocol.
@@ -192,6 +196,13 @@ func (p *Protocol) Departures() (lines []string) {
 	say(!asked, "The replies were made elsewhere, so only their scoring is covered here.")
 	if asked {
 		say(s["video_only"] == "on", "The model got no sound, which the questions need: this score is not comparable with published ones.")
+		say(s["transcripts"] != "", "The model got a transcript of the speech, from the folder %s.", s["transcripts"])
+		say(s["descriptions"] != "", "The model got a description of the video, from the folder %s.", s["descriptions"])
+		say(p.needsAudio && s["audio"] != "on" && s["video_only"] != "on", "The model got text in place of the sound that the questions need: this score is not comparable with those of models that hear.")
+		say(!p.needsAudio && s["audio"] == "on", "The model got the sound, which the protocol does not give.")
+		say(s["max_audio"] != "", "Sound after the first %s seconds was cut off.", s["max_audio"])
+		say(s["timestamps"] != "", "Frame times were given as --timestamps %s.", s["timestamps"])
+		say(p.numbersFrames(), "Spans were asked for in frame numbers, which the authors' scorer would take for seconds.")
 		say(s["frames"] == "0" && s["summary"] == "on", "The model got no frames, but the summary is on, and it tells the plot with times: this is not a blind run.")
 		say(s["frames"] == "0" && s["summary"] != "on", "The model got no frames.")
 		say(s["limit"] != "", "--limit %s leaves out the other videos.", s["limit"])

@@ -71,8 +71,8 @@ func FuzzAnnotations(f *testing.F) {
 			templates, _, _ := p.Templates(items, "")
 			for i := range items {
 				items[i].Image, items[i].Subtitles = "", "" // made-up paths are not to be opened
+				p.NewPrompter(templates, path, "").Request(&items[i], models.Part{Clip: &media.Clip{}}, models.Info{}, &Attachments{})
 			}
-			p.NewPrompter(templates, path, "").Requests(items, &media.Clip{}, models.Info{})
 			replies, _ := p.ReadPredictions(path, items)
 			outcomes := make([]Outcome, len(items))
 			for i := range items {

@@ -16,7 +16,7 @@ import (
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
-// readCues reads SRT, WebVTT, or either of LongVideoBench's JSON forms, where a cue with no end lasts to the duration.
+// readCues reads SRT, WebVTT, what transcribe writes as JSON, or either of LongVideoBench's JSON forms, where a cue with no end lasts to the duration.
 func readCues(path string, duration float64) (cues []media.Cue, err error) {
 	if !strings.EqualFold(filepath.Ext(path), ".json") {
 		text, err := rows.ReadText(path)
@@ -31,8 +31,18 @@ func readCues(path string, duration float64) (cues []media.Cue, err error) {
 	type row struct {
 		Start, End, Line, Text string
 		Timestamp              []any
+		Cues                   *[]struct {
+			Start, End float64
+			Text       string
+		}
 	}
 	err = rows.Decode(path, func(r row) error {
+		if r.Cues != nil {
+			for _, cue := range *r.Cues {
+				cues = append(cues, media.Cue{Start: seconds(cue.Start), End: seconds(cue.End), Text: cue.Text})
+			}
+			return nil
+		}
 		start, hasStart := score.ParseTime(r.Start)
 		end, hasEnd := score.ParseTime(r.End)
 		if len(r.Timestamp) == 2 {

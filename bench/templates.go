@@ -29,7 +29,7 @@ var (
 	// A paragraph is left out if one of its optional placeholders is empty, unless it has an essential one.
 	optional  = []string{"{frames}", "{duration}", "{summary}", "{subtitles}", "{steps}"}
 	essential = []string{"{question}", "{options}", "{response}", "{answer}"}
-	forModels = []string{"{question}", "{options}", "{frames}", "{duration}", "{summary}", "{subtitles}", "{start}", "{end}", "{times}", "{count}", "{boxes}", "{width}", "{height}"}
+	forModels = []string{"{question}", "{options}", "{frames}", "{duration}", "{summary}", "{subtitles}", "{start}", "{end}", "{times}", "{count}", "{boxes}", "{width}", "{height}", "{timing}", "{unit}"}
 	forJudges = []string{"{question}", "{response}", "{answer}", "{steps}", "{summary}"}
 )
 
@@ -72,7 +72,9 @@ func (p *Protocol) Templates(items []Item, custom string) (model, judge Template
 	}
 	for _, templates := range []Templates{model, judge} {
 		for name := range templates {
-			templates[name] = ours[name]
+			if templates[name] = ours[name]; !isForJudge(name) {
+				templates[name] = p.withTiming(name, ours[name])
+			}
 			for _, file := range slices.Sorted(maps.Keys(theirs)) { // the more exact name comes later
 				if covers(file, name) {
 					templates[name] = theirs[file]
@@ -82,7 +84,8 @@ func (p *Protocol) Templates(items []Item, custom string) (model, judge Template
 	}
 	p.Settings["prompts"] = builtIn
 	for name, text := range model {
-		if p.Settings["prompt."+name] = text; text != ours[name] {
+		model[name] = p.tellTiming(text)
+		if p.Settings["prompt."+name] = model[name]; model[name] != p.tellTiming(p.withTiming(name, ours[name])) {
 			p.Settings["prompts"] = "custom"
 		}
 	}

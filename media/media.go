@@ -62,6 +62,7 @@ func ByTime(a, b Frame) int { return cmp.Compare(a.Time, b.Time) }
 type Clip struct {
 	Frames   []Frame
 	Duration time.Duration // of the whole video
+	Sound    *Sound        // only if it was asked for, in place of frames
 
 	Asked   int    // how many frames the sampling rule wanted; a short video has fewer
 	Source  Size   // the video's display size
@@ -69,15 +70,6 @@ type Clip struct {
 	Decoder string // what produced the frames, with the reason if that was a fallback
 	Cached  bool   // the frames came from a cache, where Decoder had put them
 	Work    Work   // what sampling them cost
-}
-
-// Bytes is the size of the clip's pixels.
-func (c *Clip) Bytes() int64 {
-	var total int64
-	for _, frame := range c.Frames {
-		total += int64(len(frame.RGB))
-	}
-	return total
 }
 
 // Work is the effort spent on a video, stage by stage. Times are summed over threads.

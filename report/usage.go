@@ -16,6 +16,7 @@ func TotalUsage(starts []run.Usage) run.Usage {
 		t.Device, t.Model.Devices = u.Device, max(t.Model.Devices, u.Model.Devices)
 		t.PeakMemory = max(t.PeakMemory, u.PeakMemory)
 		t.Answers += u.Answers
+		t.Variants, t.FramesDecoded = max(t.Variants, u.Variants), t.FramesDecoded+u.FramesDecoded
 		t.Checking += u.Checking
 		t.Loading += u.Loading
 		t.Answering += u.Answering

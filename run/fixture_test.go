@@ -37,7 +37,7 @@ func newFixture(dir string, videos, questions int) *fixture {
 	f.model = &fakemodel.Model{About: models.Info{Settings: Settings{"revision": "1"}, Concurrency: 8}, Reply: echo}
 	f.sample = func(context.Context, string, sampler.Spec) (*media.Clip, error) { return clipOf(nil), nil }
 	protocol, _ := bench.Choose("", nil)
-	f.job = Job{Prompter: protocol.NewPrompter(bench.Templates{"unscored": "{question}"}, dir, dir), Sampler: f, Spec: sampler.Spec{Frames: 2}, ModelStamp: "files", Watcher: f}
+	f.job = Job{Variants: []*Variant{{Prompter: protocol.NewPrompter(bench.Templates{"unscored": "{question}"}, dir, dir), View: View{Picking: Picking{Frames: 2}}}}, Sampler: f, ModelStamp: "files", Watcher: f}
 	f.job.Load = func(context.Context) (models.Model, error) {
 		f.loads++
 		return f.model, nil
@@ -76,7 +76,8 @@ func (f *fixture) run(ctx context.Context) error {
 		return err
 	}
 	defer store.Close()
-	return store.Answer(ctx, f.job)
+	f.job.Variants[0].Store = store
+	return f.job.Answer(ctx)
 }
 
 func (f *fixture) mustRun(t *testing.T) {

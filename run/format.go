@@ -10,7 +10,6 @@ import (
 
 	"framewise/bench"
 	"framewise/internal/durable"
-	"framewise/media"
 	"framewise/models"
 )
 
@@ -25,6 +24,7 @@ const (
 	usageFile      = "usage.jsonl"
 	summariesFile  = "summaries.jsonl"
 	judgementsFile = "judgements.jsonl"
+	ablationFile   = "ablation.json"
 	lockFile       = "lock"
 )
 
@@ -100,7 +100,7 @@ type reply struct {
 	ServedModel string      `json:"served_model,omitempty"`
 	BoxSpace    [2]int      `json:"box_space,omitzero"`
 	VideoBytes  int64       `json:"video_bytes,omitempty"`
-	// AttachedBytes is the size of the image and subtitle files.
+	// AttachedBytes is the size of the image, subtitle and description files.
 	AttachedBytes int64 `json:"attached_bytes,omitempty"`
 }
 
@@ -122,74 +122,6 @@ func (r storedReply) imported() bench.Reply {
 	return bench.Reply{Response: r.response(), BoxSpace: r.BoxSpace, FrameTimes: r.Clip.Times}
 }
 
-// record is one line of records.jsonl: an answer, and what the model was shown.
-type record struct {
-	reply
-	Reasoning    string      `json:"reasoning,omitempty"`
-	LogProbs     []float64   `json:"log_probs,omitempty"`
-	Video        string      `json:"video"`
-	Prompt       []part      `json:"prompt,omitempty"`
-	Clip         *clipRecord `json:"clip,omitempty"`
-	PromptTokens int         `json:"prompt_tokens,omitempty"`
-	OutputTokens int         `json:"output_tokens,omitempty"`
-}
-
-type part struct {
-	Type string `json:"type"` // "clip", "image", "summary" or "text"
-	Text string `json:"text,omitempty"`
-	// Frames is how many of the clip's frames come here, if not all.
-	Frames int `json:"frames,omitempty"`
-}
-
-// clipRecord describes a clip without its pixels. Times are in seconds.
-type clipRecord struct {
-	Duration    float64   `json:"duration"`
-	Times       []float64 `json:"times"`
-	Asked       int       `json:"asked"`
-	Substitutes []int     `json:"substitutes,omitempty"`
-	Size        [2]int    `json:"size"`
-	SourceSize  [2]int    `json:"source_size"`
-	Stream      int       `json:"stream"`
-	Decoder     string    `json:"decoder"`
-}
-
-func describeClip(clip *media.Clip) *clipRecord {
-	if clip == nil {
-		return nil
-	}
-	seconds := func(d time.Duration) float64 { return float64(d.Round(time.Microsecond).Microseconds()) / 1e6 }
-	c := &clipRecord{
-		Duration: seconds(clip.Duration), Asked: clip.Asked, Stream: clip.Stream, Decoder: clip.Decoder,
-		SourceSize: [2]int{clip.Source.Width, clip.Source.Height},
-	}
-	for i, frame := range clip.Frames {
-		c.Times, c.Size = append(c.Times, seconds(frame.Time)), [2]int{frame.Width, frame.Height}
-		if frame.Substitute {
-			c.Substitutes = append(c.Substitutes, i)
-		}
-	}
-	return c
-}
-
-func describePrompt(parts []models.Part, clip *media.Clip, summary string) (described []part) {
-	for _, p := range parts {
-		before, after, summarized := strings.Cut(p.Text, summary)
-		switch {
-		case p.Clip != nil && len(p.Clip.Frames) < len(clip.Frames):
-			described = append(described, part{Type: "clip", Frames: len(p.Clip.Frames)})
-		case p.Clip != nil:
-			described = append(described, part{Type: "clip"})
-		case p.Image != nil:
-			described = append(described, part{Type: "image"})
-		case summarized && summary != "":
-			described = append(described, part{Type: "text", Text: before}, part{Type: "summary"}, part{Type: "text", Text: after})
-		default:
-			described = append(described, part{Type: "text", Text: p.Text})
-		}
-	}
-	return described
-}
-
 // Failure is one line of failures.jsonl. A later record with its id overrides it.
 type Failure struct {
 	ID    string `json:"id"`
@@ -204,6 +136,10 @@ type Usage struct {
 	Started time.Time `json:"started"`
 	Device  string    `json:"device"`
 	Answers int       `json:"answers"`
+	// Variants, in an ablation, is how many folders the pass answered. All its figures are for them together.
+	Variants int `json:"variants,omitempty"`
+	// FramesDecoded includes those that only led to a sampled one.
+	FramesDecoded int `json:"frames_decoded"`
 
 	Checking  time.Duration `json:"checking_ns"`  // opening every video
 	Loading   time.Duration `json:"loading_ns"`   // the model

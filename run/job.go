@@ -5,26 +5,18 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"framewise/bench"
-	"framewise/media"
 	"framewise/models"
 	"framewise/sampler"
 )
 
-// Job says how to answer a store's items.
+// Job is one pass over some videos with one model. It answers a run, or all the variants of an ablation.
 type Job struct {
-	Prompter *bench.Prompter
-	Sampler  sampler.Sampler
-	Spec     sampler.Spec // with 0 frames the run is blind, and opens no video
-	// FrameSize, if set, is the size that the model is told that a source has.
-	FrameSize  func(source media.Size) media.Size
-	Framing    models.Framing
+	Variants   []*Variant
+	Sampler    sampler.Sampler
 	Generation models.Generation
 
 	Model string // the user's name for it
@@ -36,6 +28,22 @@ type Job struct {
 	Watcher Watcher
 }
 
+// Variant is a run folder, and how its questions are asked.
+type Variant struct {
+	Store    *Store
+	Prompter *bench.Prompter
+	View     View
+}
+
+// doubts reports whether the model must load even with nothing to ask: it might not be the one that the answers
+// are from, or it might be deaf, which says more than that the videos are silent.
+func (v *Variant) doubts(stamp string) bool {
+	if v.Store.manifest.ModelSettings == nil {
+		return v.View.Hearing == bench.Required
+	}
+	return v.Store.manifest.ModelStamp != stamp
+}
+
 // Watcher follows a run. Its methods are called from the goroutine that called Answer.
 type Watcher interface {
 	Notice(message string)
@@ -44,105 +52,181 @@ type Watcher interface {
 
 // Progress is the state of a run.
 type Progress struct {
-	Total   int // questions
+	Total   int // questions, in all variants
 	Earlier int // answered before this start
 	Failed  int
 	Usage
 }
 
-// video is the unit of work: one file and its unanswered items.
+// video is the unit of work: one file, and its unanswered items in every variant.
 type video struct {
-	path   string
-	bytes  int64
-	items  []bench.Item
-	frames int // only Preview counts them
-	clip   *media.Clip
-	err    error // why it cannot be sampled
+	Source
+	bytes   int64
+	missing error // why it has no path
+	shares  []*share
+	held    int64 // the bytes of its scenes
 }
+
+// share is one variant's part of a video.
+type share struct {
+	*Variant
+	items []bench.Item
+	scene Scene
+}
+
+func (v *video) requests() (n int) {
+	for _, s := range v.shares {
+		n += len(s.items)
+	}
+	return n
+}
+
+// fault is some items that cannot be asked.
+type fault struct {
+	*Variant
+	items []bench.Item
+	err   error
+}
+
+// dropFailed takes from a video the shares that have no scene.
+func (v *video) dropFailed() (faults []fault) {
+	v.shares = slices.DeleteFunc(v.shares, func(s *share) bool {
+		if s.scene.Err != nil {
+			faults = append(faults, fault{s.Variant, s.items, s.scene.Err})
+		}
+		return s.scene.Err != nil
+	})
+	return faults
+}
+
+const keptAdvice = "The answers stored so far are kept: the same command resumes"
 
 // Answer asks the model every question that has no answer yet, those that failed before included.
 // A failed item is stored and is no error. After an error, all the answers stored are kept.
-func (s *Store) Answer(ctx context.Context, job Job) error {
+func (job Job) Answer(ctx context.Context) error {
 	progress := Progress{Usage: Usage{Started: time.Now().UTC()}}
-	videos, err := s.pending(job, &progress)
+	if len(job.Variants) > 1 {
+		progress.Variants = len(job.Variants)
+	}
+	videos, err := job.pending(&progress)
 	if err != nil {
 		return err
 	}
 	if progress.Earlier > 0 {
 		job.Watcher.Notice(fmt.Sprintf("Resuming: %d of %d questions are answered.", progress.Earlier, progress.Total))
 	}
-	videos, broken, err := job.check(ctx, videos, job.openVideo)
+	videos, faults, err := job.check(ctx, videos)
 	if err != nil {
 		return err
 	}
 	progress.Checking = time.Since(progress.Started)
 
 	var model models.Model
-	if len(videos) > 0 || s.manifest.ModelSettings != nil && s.manifest.ModelStamp != job.ModelStamp {
+	if len(videos) > 0 || slices.ContainsFunc(job.Variants, func(v *Variant) bool { return v.doubts(job.ModelStamp) }) {
 		if model, err = job.Load(ctx); err != nil {
 			return err
 		}
 		defer model.Close()
-		if err := cmp.Or(job.Prompter.Admit(model.Info()), s.requireModel(model.Info().Settings, job.ModelStamp)); err != nil {
-			return err
+		for _, v := range job.Variants {
+			if err := cmp.Or(v.Prompter.Admit(model.Info()), v.View.Admit(model), v.Store.requireModel(model.Info().Settings, job.ModelStamp)); err != nil {
+				return err
+			}
 		}
 		progress.Loading, progress.Device = time.Since(progress.Started)-progress.Checking, model.Info().Device
 	}
-	s.manifest.Model = job.Model
-	if err := s.begin(); err != nil {
-		return err
+	for _, v := range job.Variants {
+		v.Store.manifest.Model = job.Model
+		if err := v.Store.begin(); err != nil {
+			return err
+		}
 	}
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	tally, err := s.newTally(job.Watcher, progress, stop)
+	tally, err := newTally(job, progress, stop)
 	if err != nil {
 		return err
 	}
-	for _, v := range broken {
-		tally.failVideo(v)
+	for _, f := range faults {
+		tally.fail(f)
 	}
 	if len(videos) > 0 {
 		err = newPipeline(job, model, tally).answer(ctx, videos)
 	}
 	if unsaved := tally.close(); unsaved != nil {
-		return fmt.Errorf("%w\nThe answers stored so far are kept: the same command resumes", unsaved)
+		return fmt.Errorf("%w\n%s", unsaved, keptAdvice)
 	}
 	return err
 }
 
 // pending returns the videos that have unanswered items. It refuses to go on if a file that an
 // answer was made from has been replaced.
-func (s *Store) pending(job Job, progress *Progress) ([]*video, error) {
-	ours, answered, sizes := s.shard.Of(s.items), map[string]bool{}, map[string]int64{}
-	if s.stored != nil {
-		var changed []string
-		err := readReplies(s.dir, ours, func(index int, r storedReply) {
-			answered[r.ID], sizes[ours[index].Video] = true, r.VideoBytes
-			if now := job.Prompter.AttachedBytes(&ours[index]); now != 0 && now != r.AttachedBytes && changed == nil {
-				changed = []string{fmt.Sprintf("the image and subtitles of %s had %d bytes when it was answered, and now have %d", r.ID, r.AttachedBytes, now)}
-			}
-		})
-		if err := cmp.Or(err, refuseChanges(s.dir, changed)); err != nil {
+func (job Job) pending(progress *Progress) (videos []*video, _ error) {
+	byName := map[string]*video{}
+	for _, variant := range sharingNeighbours(job.Variants) {
+		ours := variant.Store.shard.Of(variant.Store.items)
+		answered, sizes, err := variant.answered(ours)
+		if err != nil {
 			return nil, err
 		}
+		progress.Total, progress.Earlier = progress.Total+len(ours), progress.Earlier+len(answered)
+		for _, items := range bench.ByVideo(ours) {
+			name := items[0].Video
+			if byName[name] == nil {
+				byName[name] = &video{}
+				videos = append(videos, byName[name])
+			}
+			v := byName[name]
+			if v.Video == "" && variant.View.opensVideo() {
+				v.Video, v.missing = variant.Prompter.FindVideo(name)
+				v.Sound, v.bytes = variant.Prompter.SoundOf(v.Video), fileSize(v.Video)
+			}
+			if before := sizes[name]; before != 0 && v.bytes != 0 && v.bytes != before {
+				return nil, refuseChanges(variant.Store.dir, []string{fmt.Sprintf("%s had %d bytes when it was answered, and now has %d", v.Video, before, v.bytes)})
+			}
+			if items = slices.DeleteFunc(items, func(item bench.Item) bool { return answered[item.ID] }); len(items) > 0 {
+				v.shares = append(v.shares, &share{Variant: variant, items: items})
+			}
+		}
 	}
-	progress.Total, progress.Earlier = len(ours), len(answered)
-	var videos []*video
-	for _, items := range bench.ByVideo(ours) {
-		v := &video{path: items[0].Video}
-		if job.Spec.Frames > 0 {
-			v.path, v.err = job.Prompter.FindVideo(v.path)
-			v.bytes = fileSize(v.path)
-		}
-		if before := sizes[items[0].Video]; before != 0 && v.bytes != 0 && v.bytes != before {
-			return nil, refuseChanges(s.dir, []string{fmt.Sprintf("%s had %d bytes when it was answered, and now has %d", v.path, before, v.bytes)})
-		}
-		if v.items = slices.DeleteFunc(items, func(item bench.Item) bool { return answered[item.ID] }); len(v.items) > 0 {
-			videos = append(videos, v)
-		}
+	return slices.DeleteFunc(videos, func(v *video) bool { return v.shares == nil }), nil
+}
+
+// sharingNeighbours orders variants so that those with the same pictures come together, while a
+// model still holds their features.
+func sharingNeighbours(variants []*Variant) []*Variant {
+	type pictures struct {
+		Picking
+		drawn models.Timestamps
 	}
-	return videos, nil
+	of := func(v *Variant) (p pictures) {
+		if p.Picking, p.FramesAs = v.View.Picking, ""; v.View.Timestamps.Draws() {
+			p.drawn = v.View.Timestamps
+			p.drawn.Mode = models.Drawn
+		}
+		return p
+	}
+	first := map[pictures]int{}
+	for i, v := range slices.Backward(variants) {
+		first[of(v)] = i
+	}
+	return slices.SortedStableFunc(slices.Values(variants), func(a, b *Variant) int { return first[of(a)] - first[of(b)] })
+}
+
+// answered returns the ids that have answers, and the size that each video had then.
+func (v *Variant) answered(items []bench.Item) (ids map[string]bool, sizes map[string]int64, _ error) {
+	ids, sizes = map[string]bool{}, map[string]int64{}
+	if v.Store.stored == nil {
+		return ids, sizes, nil
+	}
+	var changed []string
+	err := readReplies(v.Store.dir, items, func(index int, r storedReply) {
+		ids[r.ID], sizes[items[index].Video] = true, r.VideoBytes
+		if now := v.Prompter.AttachedBytes(&items[index]); now != 0 && now != r.AttachedBytes && changed == nil {
+			changed = []string{fmt.Sprintf("the description, image and subtitles of %s had %d bytes when it was answered, and now have %d", r.ID, r.AttachedBytes, now)}
+		}
+	})
+	return ids, sizes, cmp.Or(err, refuseChanges(v.Store.dir, changed))
 }
 
 // fileSize is 0 for a file that cannot be found; the sampler will say why.
@@ -152,66 +236,4 @@ func fileSize(path string) int64 {
 		return 0
 	}
 	return info.Size()
-}
-
-// openVideo reads no frame.
-func (job Job) openVideo(ctx context.Context, v *video) error {
-	_, err := sampler.One(ctx, job.Sampler, v.path, sampler.Spec{})
-	return err
-}
-
-// check opens every video, image and subtitle file, so that faults are known before the model loads.
-// An item whose own file is at fault fails alone.
-func (job Job) check(ctx context.Context, videos []*video, open func(context.Context, *video) error) (sound, broken []*video, err error) {
-	if job.Spec.Frames > 0 && len(videos) > 0 {
-		job.Watcher.Notice("Checking the videos.")
-	}
-	var group errgroup.Group
-	group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	splitOff := make([][]*video, len(videos))
-	for i, v := range videos {
-		group.Go(func() error {
-			if ctx.Err() == nil && v.err == nil && job.Spec.Frames > 0 {
-				v.err = open(ctx, v)
-			}
-			if ctx.Err() == nil && v.err == nil {
-				splitOff[i] = job.checkItems(v)
-			}
-			return context.Cause(ctx)
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, nil, err
-	}
-	for i, v := range videos {
-		if broken = append(broken, splitOff[i]...); v.err != nil {
-			broken = append(broken, v)
-		} else if len(v.items) > 0 {
-			sound = append(sound, v)
-		}
-	}
-	for _, v := range broken[:min(len(broken), maxFailureNotices)] {
-		job.Watcher.Notice("Failed: " + v.err.Error())
-	}
-	if len(broken) > maxFailureNotices {
-		job.Watcher.Notice(fmt.Sprintf("In all, %d files cannot be read. Videos' paths start from %s; --videos changes that.", len(broken), job.Prompter.VideoDir()))
-	}
-	return sound, broken, nil
-}
-
-// checkItems takes from a video the items whose image or subtitles cannot be read.
-func (job Job) checkItems(v *video) (broken []*video) {
-	if !slices.ContainsFunc(v.items, func(item bench.Item) bool { return item.Image != "" || item.Subtitles != "" }) {
-		return nil
-	}
-	var sound []bench.Item
-	for i, request := range job.Prompter.Requests(v.items, nil, models.Info{}) {
-		if request.Err != nil {
-			broken = append(broken, &video{items: []bench.Item{v.items[i]}, err: request.Err})
-		} else {
-			sound = append(sound, v.items[i])
-		}
-	}
-	v.items = sound
-	return broken
 }

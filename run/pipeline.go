@@ -11,9 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"framewise/bench"
-	"framewise/media"
 	"framewise/models"
-	"framewise/sampler"
 )
 
 const (
@@ -48,18 +46,13 @@ type pipeline struct {
 	sampling, generating int   // videos
 	ahead, asked         int   // unanswered requests: not yet with the model, and with it
 	held, largest        int64 // bytes: of all clips held, and of the largest seen
+	sized                bool  // a video has been sampled
 	fatal                error
 	fed                  time.Time // when the model got its first request
 }
 
 func newPipeline(job Job, model models.Model, tally *tally) *pipeline {
 	concurrency := max(1, model.Info().Concurrency)
-	job.Spec.Format = func(source media.Size, count int) (media.Format, error) {
-		if job.FrameSize != nil {
-			source = job.FrameSize(source)
-		}
-		return model.FrameFormat(source, count, job.Framing)
-	}
 	return &pipeline{
 		Job: job, model: model, concurrency: concurrency, budget: clipBudget(concurrency), tally: tally,
 		events: make(chan func(), concurrency),
@@ -107,16 +100,11 @@ func (p *pipeline) advance(ctx context.Context) {
 		case len(p.ready) > 0 && (p.asked < p.concurrency || p.generating < minVideos):
 			v := p.ready[0]
 			p.ready, p.fed = p.ready[1:], cmp.Or(p.fed, time.Now())
-			p.generating, p.ahead, p.asked = p.generating+1, p.ahead-len(v.items), p.asked+len(v.items)
+			p.generating, p.ahead, p.asked = p.generating+1, p.ahead-v.requests(), p.asked+v.requests()
 			go p.generate(ctx, v)
 		case len(p.waiting) > 0 && p.roomToSample():
 			v := p.waiting[0]
-			p.waiting, p.ahead = p.waiting[1:], p.ahead+len(v.items)
-			if p.Spec.Frames == 0 {
-				p.ready = append(p.ready, v)
-				continue
-			}
-			p.sampling++
+			p.waiting, p.ahead, p.sampling = p.waiting[1:], p.ahead+v.requests(), p.sampling+1
 			go p.sample(ctx, v)
 		default:
 			return
@@ -133,85 +121,111 @@ func (p *pipeline) roomToSample() bool {
 		return true
 	case p.ahead >= p.concurrency && upcoming >= minVideos:
 		return false
-	case p.Spec.Frames == 0:
-		return true
 	}
-	return p.largest > 0 && p.sampling < 2*runtime.GOMAXPROCS(0) && p.held+int64(p.sampling+1)*p.largest <= p.budget
+	return p.sized && p.sampling < 2*runtime.GOMAXPROCS(0) && p.held+int64(p.sampling+1)*p.largest <= p.budget
 }
 
 func (p *pipeline) sample(ctx context.Context, v *video) {
-	v.clip, v.err = sampler.One(ctx, p.Sampler, v.path, p.Spec)
+	views := make([]View, len(v.shares))
+	for i, s := range v.shares {
+		views[i] = s.View
+	}
+	scenes, work := Stage(ctx, p.Sampler, p.model, v.Source, views...)
+	for i, s := range v.shares {
+		s.scene = scenes[i]
+	}
+	v.held = bytesOf(scenes)
 	p.events <- func() {
 		p.sampling--
-		if v.err == nil {
-			p.held, p.largest = p.held+v.clip.Bytes(), max(p.largest, v.clip.Bytes())
-			p.ready = append(p.ready, v)
-			p.tally.sampled(v.clip.Work)
-			return
+		p.tally.sampled(work)
+		for _, f := range v.dropFailed() {
+			if p.ahead -= len(f.items); ctx.Err() == nil {
+				p.tally.noticeFailure(f.err.Error())
+				p.tally.fail(f)
+			}
 		}
-		p.ahead -= len(v.items)
-		if ctx.Err() == nil {
-			p.tally.noticeFailure(v.err.Error())
-			p.tally.failVideo(v)
+		if len(v.shares) > 0 {
+			p.held, p.largest, p.sized = p.held+v.held, max(p.largest, v.held), true
+			p.ready = append(p.ready, v)
 		}
 	}
 }
 
+// An ask is a request on its way, with its record but for the reply.
+type ask struct {
+	*Variant
+	item   bench.Item
+	record record
+}
+
+// write returns a video's requests, and what each one's ID stands for.
+func (p *pipeline) write(ctx context.Context, v *video) (requests []models.Request, open map[string]ask, _ error) {
+	var files bench.Attachments
+	open = map[string]ask{}
+	for i, s := range v.shares {
+		shown, err := s.Store.newExhibit(s.scene, s.View.Timestamps)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, item := range s.items {
+			request, a := s.Prompter.Request(&item, s.scene.Part, p.model.Info(), &files), ask{Variant: s.Variant, item: item}
+			if request.Err != nil { // its file has changed since the check
+				p.events <- func() { p.settle(ctx, a, request.Err) }
+				continue
+			}
+			if a.record, err = shown.record(&item, request); err != nil {
+				return nil, nil, err
+			}
+			if a.record.AttachedBytes = s.Prompter.AttachedBytes(&item); s.View.opensVideo() {
+				a.record.VideoBytes = v.bytes
+			}
+			if request.Generation = p.Generation; len(v.shares) > 1 {
+				request.ID, request.Question = fmt.Sprint(i, "/", item.ID), item.ID
+			}
+			open[request.ID], requests = a, append(requests, request.Request)
+		}
+	}
+	return requests, open, nil
+}
+
 func (p *pipeline) generate(ctx context.Context, v *video) {
-	written := p.Prompter.Requests(v.items, v.clip, p.model.Info())
-	open := make(map[string]int, len(written))
-	var requests []models.Request
-	for i, request := range written {
-		for j := range request.Parts {
-			request.Parts[j].Framing = p.Framing
-		}
-		if request.Generation = p.Generation; request.Err == nil {
-			open[request.ID], requests = i, append(requests, request.Request)
-		} else { // its file has changed since the check
-			p.events <- func() { p.settle(ctx, v.items[i], record{}, request.Err) }
-		}
-	}
-	clip := describeClip(v.clip)
-	var fatal error
-	for response, err := range p.model.Generate(ctx, requests) {
-		index, known := open[response.ID]
-		if fatal = err; err == nil && !known {
-			fatal = fmt.Errorf("the model answered %q twice, or without being asked", response.ID)
-		}
-		if fatal != nil {
-			break
-		}
-		delete(open, response.ID)
-		item, request := v.items[index], written[index]
-		r := record{
-			reply: replyOf(bench.Reply{Response: response, BoxSpace: request.BoxSpace}), Reasoning: response.Reasoning, LogProbs: response.LogProbs,
-			Video: item.Video, Prompt: describePrompt(request.Parts, v.clip, item.Summary), Clip: clip,
-			PromptTokens: response.PromptTokens, OutputTokens: response.OutputTokens,
-		}
-		r.VideoBytes, r.AttachedBytes = v.bytes, p.Prompter.AttachedBytes(&item)
-		p.events <- func() { p.settle(ctx, item, r, response.Err) }
-	}
-	if fatal == nil && len(open) > 0 {
-		fatal = errors.New("the model left questions on " + v.path + " unanswered")
-	}
+	fatal := p.ask(ctx, v)
 	p.events <- func() {
-		p.generating--
-		if v.clip != nil {
-			p.held -= v.clip.Bytes()
-			v.clip = nil
-		}
+		p.generating, p.held, v.shares = p.generating-1, p.held-v.held, nil
 		if p.fatal == nil {
 			p.fatal = fatal
 		}
 	}
 }
 
-func (p *pipeline) settle(ctx context.Context, item bench.Item, r record, err error) {
+func (p *pipeline) ask(ctx context.Context, v *video) error {
+	requests, open, err := p.write(ctx, v)
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, keptAdvice)
+	}
+	for response, err := range p.model.Generate(ctx, requests) {
+		a, known := open[response.ID]
+		if err != nil {
+			return err
+		} else if !known {
+			return fmt.Errorf("the model answered %q twice, or without being asked", response.ID)
+		}
+		delete(open, response.ID)
+		a.record.take(response)
+		p.events <- func() { p.settle(ctx, a, response.Err) }
+	}
+	if len(open) > 0 {
+		return errors.New("the model left questions on " + v.shares[0].items[0].Video + " unanswered")
+	}
+	return nil
+}
+
+func (p *pipeline) settle(ctx context.Context, a ask, err error) {
 	p.asked--
 	if err == nil {
-		p.tally.answered(item, r)
+		p.tally.answered(a)
 	} else if ctx.Err() == nil {
-		p.tally.noticeFailure(item.ID + ": " + err.Error())
-		p.tally.fail(item, err)
+		p.tally.noticeFailure(a.item.ID + ": " + err.Error())
+		p.tally.fail(fault{a.Variant, []bench.Item{a.item}, err})
 	}
 }

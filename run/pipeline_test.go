@@ -110,7 +110,7 @@ func TestTheWaitForTheFirstClipIsStarvation(t *testing.T) {
 
 func TestBlindRunOpensNoVideo(t *testing.T) {
 	f := newFixture(t.TempDir(), 20, 2)
-	f.job.Spec.Frames, f.job.Sampler = 0, nil
+	f.job.Variants[0].View.Frames, f.job.Sampler = 0, nil
 	f.mustRun(t)
 	if f.checkEachOnce(t); strings.Contains(f.records(), "clip") {
 		t.Error(f.records())

@@ -2,10 +2,8 @@ package run
 
 import (
 	"context"
-	"errors"
 
 	"framewise/bench"
-	"framewise/media"
 	"framewise/sampler"
 )
 
@@ -20,46 +18,54 @@ type Plan struct {
 	Failures   []Failure `json:"failures,omitempty"` // questions on videos that cannot be read
 }
 
-// Preview counts what Open and Answer would ask. It decodes no frame, loads no model and writes nothing.
-// With no dir, the run is a new one.
-func Preview(ctx context.Context, dir string, items []bench.Item, settings Settings, job Job) (plan Plan, err error) {
+// Peek is Open for a Preview: it takes no lock and writes nothing. With no dir, the run is a new one.
+func Peek(dir string, items []bench.Item, settings Settings) (*Store, error) {
 	s := &Store{dir: dir}
-	if err := s.load("", items, settings); err != nil {
-		return plan, err
-	}
+	return s, s.load("", items, settings)
+}
+
+// Preview counts what Answer would ask. It decodes no frame, loads no model and writes nothing.
+func (job Job) Preview(ctx context.Context) (plan Plan, err error) {
 	var progress Progress
-	videos, err := s.pending(job, &progress)
+	videos, err := job.pending(&progress)
 	if err != nil {
 		return plan, err
 	}
-	videos, broken, err := job.check(ctx, videos, job.countFrames)
+	videos, faults, err := job.check(ctx, videos)
+	if err == nil {
+		err = eachVideo(ctx, videos, func(i int) { job.chooseFrames(ctx, videos[i]) })
+	}
 	if err != nil {
 		return plan, err
-	}
-	for _, v := range broken {
-		for _, item := range v.items {
-			plan.Failures = append(plan.Failures, failureOf(item, v.err))
-		}
 	}
 	for _, v := range videos {
-		plan.Videos, plan.Requests = plan.Videos+1, plan.Requests+len(v.items)
-		for _, item := range v.items {
-			images := v.frames + min(1, len(item.Image))
-			plan.Images, plan.MostImages = plan.Images+images, max(plan.MostImages, images)
+		if faults = append(faults, v.dropFailed()...); len(v.shares) > 0 {
+			plan.Videos, plan.Requests = plan.Videos+1, plan.Requests+v.requests()
+		}
+		for _, s := range v.shares {
+			for _, item := range s.items {
+				images := min(1, len(item.Image))
+				if s.scene.Clip != nil {
+					images += len(s.scene.Clip.Frames)
+				}
+				plan.Images, plan.MostImages = plan.Images+images, max(plan.MostImages, images)
+			}
+		}
+	}
+	for _, f := range faults {
+		for _, item := range f.items {
+			plan.Failures = append(plan.Failures, failureOf(item, f.err))
 		}
 	}
 	plan.Answered, plan.MaxTokens = progress.Earlier, plan.Requests*job.Generation.MaxTokens
 	return plan, nil
 }
 
-// countFrames stops the sampler when it asks for the format: by then it has chosen the frames.
-func (job Job) countFrames(ctx context.Context, v *video) error {
-	job.Spec.Format = func(_ media.Size, count int) (media.Format, error) {
-		v.frames = count
-		return media.Format{}, errors.New("the frames are only counted")
+// chooseFrames gives a video scenes that have no pictures.
+func (job Job) chooseFrames(ctx context.Context, v *video) {
+	for _, s := range v.shares {
+		if s.View.Frames > 0 {
+			s.scene.Clip, s.scene.Err = sampler.One(ctx, job.Sampler, v.Video, s.View.Spec(nil))
+		}
 	}
-	if _, err := sampler.One(ctx, job.Sampler, v.path, job.Spec); v.frames == 0 {
-		return err
-	}
-	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"framewise/bench"
 	"framewise/internal/durable"
@@ -21,9 +22,10 @@ type Store struct {
 	lock     io.Closer
 	items    []bench.Item // of all shards
 	shard    bench.Shard
-	stored   *Manifest // nil in a folder with no answers
-	unused   Settings  // of an earlier start that stored no answer, and so binds no later one
-	manifest Manifest  // what begin will write
+	stored   *Manifest  // nil in a folder with no answers
+	unused   Settings   // of an earlier start that stored no answer, and so binds no later one
+	manifest Manifest   // what begin will write
+	saving   sync.Mutex // of texts
 }
 
 // Open locks a new or existing run folder for the items of the named benchmark, and refuses one with
@@ -115,7 +117,9 @@ func (s *Store) hasRecords() bool {
 func readManifest(dir string) (manifest Manifest, err error) {
 	path := filepath.Join(dir, manifestFile)
 	data, err := os.ReadFile(path)
-	if err != nil {
+	if err != nil && IsAblation(dir) {
+		return manifest, fmt.Errorf("%s holds an ablation, not one run: give one of the folders in it, or use ablate, compare or report", dir)
+	} else if err != nil {
 		return manifest, fmt.Errorf("%s is not a run folder: %w", dir, err)
 	}
 	var version struct{ Format int }

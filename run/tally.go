@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"framewise/bench"
 	"framewise/internal/durable"
 	"framewise/media"
 	"framewise/models"
@@ -23,11 +22,31 @@ const (
 	cutOffShare = 0.1
 )
 
-// tally stores each outcome, counts it and tells the watcher.
-type tally struct {
+// logs are the files of a run folder that grow.
+type logs struct {
 	records  *durable.Log[record]
 	failures *durable.Log[Failure]
 	usage    *durable.Log[Usage]
+}
+
+// openLogs calls stop if one cannot be written.
+func (s *Store) openLogs(stop func(error)) (l logs, err error) {
+	if l.records, err = durable.OpenLog[record](s.path(recordsFile), stop); err != nil {
+		return l, err
+	}
+	if l.failures, err = durable.OpenLog[Failure](s.path(failuresFile), stop); err != nil {
+		return l, errors.Join(err, l.records.Close())
+	}
+	if l.usage, err = durable.OpenLog[Usage](s.path(usageFile), stop); err != nil {
+		return l, errors.Join(err, l.records.Close(), l.failures.Close())
+	}
+	durable.SyncFolder(s.dir)
+	return l, nil
+}
+
+// tally stores each outcome, counts it and tells the watcher.
+type tally struct {
+	logs map[*Variant]logs
 
 	watcher            Watcher
 	progress           Progress
@@ -37,28 +56,29 @@ type tally struct {
 	warnedOfCutOff     bool
 }
 
-// newTally opens the folder's logs. It calls stop if one cannot be written.
-func (s *Store) newTally(watcher Watcher, progress Progress, stop func(error)) (t *tally, err error) {
-	t = &tally{watcher: watcher, progress: progress, began: time.Now()}
-	if t.records, err = durable.OpenLog[record](s.path(recordsFile), stop); err != nil {
-		return nil, err
+func newTally(job Job, progress Progress, stop func(error)) (*tally, error) {
+	t := &tally{logs: map[*Variant]logs{}, watcher: job.Watcher, progress: progress, began: time.Now()}
+	for _, v := range job.Variants {
+		opened, err := v.Store.openLogs(stop)
+		if err != nil {
+			return nil, errors.Join(err, t.close())
+		}
+		t.logs[v] = opened
 	}
-	if t.failures, err = durable.OpenLog[Failure](s.path(failuresFile), stop); err != nil {
-		return nil, errors.Join(err, t.records.Close())
-	}
-	if t.usage, err = durable.OpenLog[Usage](s.path(usageFile), stop); err != nil {
-		return nil, errors.Join(err, t.records.Close(), t.failures.Close())
-	}
-	durable.SyncFolder(s.dir)
 	return t, nil
 }
 
-func (t *tally) close() error { return cmp.Or(t.records.Close(), t.failures.Close(), t.usage.Close()) }
+func (t *tally) close() (err error) {
+	for _, l := range t.logs {
+		err = cmp.Or(err, l.records.Close(), l.failures.Close(), l.usage.Close())
+	}
+	return err
+}
 
-func (t *tally) answered(item bench.Item, r record) {
-	t.records.Add(r)
+func (t *tally) answered(a ask) {
+	t.logs[a.Variant].records.Add(a.record)
 	t.progress.Answers++
-	if item.Scorer().Score(r.response()).Status != score.CutOff {
+	if a.item.Scorer().Score(a.record.response()).Status != score.CutOff {
 		return
 	}
 	t.cutOff++
@@ -69,14 +89,10 @@ func (t *tally) answered(item bench.Item, r record) {
 	}
 }
 
-func (t *tally) fail(item bench.Item, err error) {
-	t.failures.Add(failureOf(item, err))
-	t.progress.Failed++
-}
-
-func (t *tally) failVideo(v *video) {
-	for _, item := range v.items {
-		t.fail(item, v.err)
+func (t *tally) fail(f fault) {
+	for _, item := range f.items {
+		t.logs[f.Variant].failures.Add(failureOf(item, f.err))
+		t.progress.Failed++
 	}
 }
 
@@ -88,6 +104,7 @@ func (t *tally) noticeFailure(cause string) {
 
 func (t *tally) sampled(work media.Work) {
 	t.progress.Sampling += work.Open + work.Seek + work.Decode + work.Convert + work.Resize
+	t.progress.FramesDecoded += work.Decoded
 }
 
 // report tells the watcher, and now and then the folder, so that a killed run keeps most of its figures.
@@ -106,7 +123,9 @@ func (t *tally) finish(usage models.Usage) {
 }
 
 func (t *tally) logUsage() {
-	t.usage.Add(t.progress.Usage)
+	for _, l := range t.logs {
+		l.usage.Add(t.progress.Usage)
+	}
 	t.logged = t.progress.Answering
 }
 

@@ -2,7 +2,10 @@ package sampler
 
 import (
 	"bufio"
+	"cmp"
+	"encoding/binary"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -10,7 +13,7 @@ import (
 	"framewise/media"
 )
 
-// WriteClip writes a clip without loss: its description, then its pixels as they lie in memory.
+// WriteClip writes a clip without loss: its description, then its pixels and samples as they lie in memory.
 func WriteClip(w io.Writer, clip *media.Clip) error {
 	head := *clip
 	head.Frames = slices.Clone(clip.Frames)
@@ -20,6 +23,9 @@ func WriteClip(w io.Writer, clip *media.Clip) error {
 			head.Frames[i].Picture, pixels = &media.Picture{Size: frame.Size}, append(pixels, frame.RGB)
 		}
 	}
+	if head.Sound != nil {
+		head.Sound = &media.Sound{Samples: []float32{0}} // gob would drop an empty one
+	}
 	if err := gob.NewEncoder(w).Encode(head); err != nil {
 		return err
 	}
@@ -28,7 +34,13 @@ func WriteClip(w io.Writer, clip *media.Clip) error {
 			return err
 		}
 	}
-	return nil
+	if clip.Sound == nil {
+		return nil
+	}
+	if err := binary.Write(w, binary.NativeEndian, uint32(len(clip.Sound.Samples))); err != nil {
+		return err
+	}
+	return binary.Write(w, binary.NativeEndian, clip.Sound.Samples)
 }
 
 // ReadClip reads what WriteClip wrote, and no further.
@@ -49,5 +61,13 @@ func ReadClip(r *bufio.Reader) (*media.Clip, error) {
 			return nil, err
 		}
 	}
-	return &clip, nil
+	if clip.Sound == nil {
+		return &clip, nil
+	}
+	var count uint32
+	if err := binary.Read(r, binary.NativeEndian, &count); err != nil || media.SampleTime(int(count)) > MaxSound {
+		return nil, cmp.Or(err, errors.New("the sound has no valid length"))
+	}
+	clip.Sound.Samples = make([]float32, count)
+	return &clip, binary.Read(r, binary.NativeEndian, clip.Sound.Samples)
 }

@@ -34,6 +34,9 @@ var ErrStalled = errors.New("decoding stalled")
 
 // Pool is a Sampler that decodes in this process.
 type Pool struct {
+	// Listen must be set before any Spec asks for Sound.
+	Listen Listener
+
 	open    Opener
 	budget  Budget
 	threads gate
@@ -49,18 +52,28 @@ func NewPool(open Opener, budget Budget) *Pool {
 // Sample implements Sampler.
 func (p *Pool) Sample(ctx context.Context, path string, specs ...Spec) ([]*media.Clip, error) {
 	c, clips := &call{Pool: p, age: p.calls.Add(1)}, make([]*media.Clip, len(specs))
+	var listening []func(context.Context) error
 	for i, spec := range specs {
 		if err := spec.Validate(); err != nil {
 			return nil, err
 		}
-		clips[i] = &media.Clip{}
-		c.drafts = append(c.drafts, &draft{Clip: clips[i], spec: spec})
+		if clips[i] = (&media.Clip{}); spec.Sound > 0 {
+			listening = append(listening, func(ctx context.Context) error { return c.hear(ctx, path, spec, clips[i]) })
+		} else {
+			c.drafts = append(c.drafts, &draft{Clip: clips[i], spec: spec})
+		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// The work has its own goroutine, since a call stuck in C never returns.
 	done := make(chan error, 1)
-	go func() { done <- c.sample(ctx, path) }()
+	go func() {
+		err := c.onThreads(ctx, listening...)
+		if err == nil && c.drafts != nil {
+			err = c.sample(ctx, path)
+		}
+		done <- err
+	}()
 	go Watch(ctx, p.budget.Patience, c.alive, func() {
 		select {
 		case done <- fmt.Errorf("%w: no progress in %v", ErrStalled, p.budget.Patience):
@@ -111,6 +124,8 @@ type call struct {
 	damaged []time.Duration
 }
 
+func (c *call) pulse() { c.pulsed.Store(true) }
+
 func (c *call) alive() bool { return c.pulsed.Swap(false) || c.running.Load() == 0 }
 
 // onThreads runs tasks on the pool's threads, and waits for them all. The first error ends the rest.
@@ -122,7 +137,7 @@ func (c *call) onThreads(ctx context.Context, tasks ...func(context.Context) err
 	for _, task := range tasks {
 		c.threads.submit(c.age, func() {
 			defer all.Done()
-			c.pulsed.Store(true)
+			c.pulse()
 			c.running.Add(1)
 			defer c.running.Add(-1)
 			if ctx.Err() != nil {
@@ -140,7 +155,7 @@ func (c *call) onThreads(ctx context.Context, tasks ...func(context.Context) err
 func (c *call) sample(ctx context.Context, path string) error {
 	var runs []media.Run
 	err := c.onThreads(ctx, func(context.Context) (err error) {
-		if c.video, err = c.open(ctx, path, func() { c.pulsed.Store(true) }); err == nil {
+		if c.video, err = c.open(ctx, path, c.pulse); err == nil {
 			runs, err = c.plan()
 		}
 		return err

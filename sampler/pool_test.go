@@ -3,8 +3,10 @@ package sampler
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -127,7 +129,24 @@ func TestTheFormatIsChosenForTheRealCount(t *testing.T) {
 		return media.Format{Size: media.Size{Width: count, Height: 2 * source.Height}}, nil
 	}}
 	clip, err := One(t.Context(), poolOf(ample, map[string]*fakeVideo{"v": {total: 5}}), "v", spec)
-	if err != nil || clip.Asked != 32 || clip.Frames[4].Size != (media.Size{Width: 5, Height: 2}) || clip.Bytes() != 5*5*2*3 {
+	if err != nil || clip.Asked != 32 || clip.Frames[4].Size != (media.Size{Width: 5, Height: 2}) || len(clip.Frames) != 5 || len(clip.Frames[4].RGB) != 5*2*3 {
 		t.Errorf("got %+v, %v", clip, err)
+	}
+}
+
+func TestClipsOfOneCallShareTheirFrames(t *testing.T) {
+	var decoded atomic.Int32
+	video := &fakeVideo{total: 120, damaged: 20 * frameLength, decoding: func(context.Context) { decoded.Add(1) }}
+	pool := poolOf(ample, map[string]*fakeVideo{"v": video})
+	// Frames 60; 20, 60 and 100; 60 and 7; and none.
+	specs := []Spec{{Frames: 1}, {Frames: 3}, {Times: []time.Duration{60 * frameLength, 7*frameLength + 1}}, {Frames: 50, TimesOnly: true}}
+	clips, err := pool.Sample(t.Context(), "v", specs...)
+	if err != nil || decoded.Load() != 4 || len(clips[3].Frames) != 50 || clips[3].Frames[0].Picture != nil {
+		t.Fatalf("%v, %d frames decoded", err, decoded.Load())
+	}
+	for i, spec := range specs {
+		if alone, _ := One(t.Context(), pool, "v", spec); !reflect.DeepEqual(alone.Frames, clips[i].Frames) {
+			t.Errorf("%+v: %v alone, %v together", spec, alone.Frames, clips[i].Frames)
+		}
 	}
 }

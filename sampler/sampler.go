@@ -15,6 +15,7 @@ import (
 const (
 	MaxFrames    = 16384
 	MaxClipBytes = 16 << 30
+	MaxSound     = 4 * time.Hour
 )
 
 // Spec says which frames to take from a video, and in what format.
@@ -30,6 +31,10 @@ type Spec struct {
 	Times []time.Duration
 	// TimesOnly chooses the frames and decodes none, so they have no pictures.
 	TimesOnly bool
+	// Sound, if not 0, asks for up to this much of the file's sound, in place of frames. The clip's
+	// Duration is then that of all its sound. Having none is an error, unless the file MayBeSilent.
+	Sound       time.Duration
+	MayBeSilent bool
 	// Format gives the format for the count frames that the clip will really have, from the video's
 	// display size. Nil keeps each frame's display size.
 	Format func(source media.Size, count int) (media.Format, error)
@@ -42,6 +47,9 @@ func (s Spec) Validate() error {
 	}
 	if s.FPS < 0 || math.IsNaN(s.FPS) || math.IsInf(s.FPS, 0) {
 		return fmt.Errorf("cannot sample %v frames a second", s.FPS)
+	}
+	if s.Sound < 0 || s.Sound > MaxSound {
+		return fmt.Errorf("cannot take %v of sound: the limit is %v", s.Sound, MaxSound)
 	}
 	_, err := s.rule()
 	return err

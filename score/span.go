@@ -22,15 +22,21 @@ func (s Span) IoU(other Span) float64 {
 type Interval struct {
 	Right  Span
 	Parser Parser
+	// Frames, if any, are the times of frames that the reply was asked to name by their numbers, from 1.
+	Frames []float64
 }
 
 // Score gives the IoU of the span that the reply states.
 func (i Interval) Score(response models.Response) Score {
 	return grade(response, i.Parser.Span != nil, func(text string, whole bool) (s Score, ok bool) {
-		if i.Parser.Span != nil {
+		switch {
+		case i.Parser.Span != nil:
 			s.Span, ok = i.Parser.Span(text)
-		} else {
-			s.Span, ok = readSpan(text, whole)
+			s.Span = framesToSeconds(s.Span, i.Frames)
+		case len(i.Frames) > 0:
+			s.Span, ok = readFrameSpan(text, whole, i.Frames)
+		default:
+			s.Span, _, ok = readSpan(text, whole)
 		}
 		s.Value = s.Span.IoU(i.Right)
 		return s, ok
@@ -48,7 +54,8 @@ const (
 )
 
 // readSpan takes the first span stated after the last "answer" or, with none, the last one stated.
-func readSpan(text string, whole bool) (span Span, ok bool) {
+// It is timed if it has a unit or a clock's form.
+func readSpan(text string, whole bool) (span Span, timed, ok bool) {
 	text = fold(text)
 	found, cue := numbers(text), strings.LastIndex(text, "answer")
 	// gap is the text before number i, or after the last.
@@ -77,11 +84,11 @@ func readSpan(text string, whole bool) (span Span, ok bool) {
 		if a.value > b.value || isNegative(before) {
 			continue
 		}
-		if span, ok, i = (Span{a.value, b.value}), true, i+1; cue >= 0 && a.start > cue {
+		if span, timed, ok, i = (Span{a.value, b.value}), a.isTime() || b.isTime(), true, i+1; cue >= 0 && a.start > cue {
 			break
 		}
 	}
-	return span, ok
+	return span, timed, ok
 }
 
 func isNegative(before string) bool {

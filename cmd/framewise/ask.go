@@ -3,11 +3,13 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"strings"
 
-	"framewise/media"
+	"framewise/bench"
 	"framewise/models"
 	"framewise/report"
+	"framewise/run"
 	"framewise/sampler"
 )
 
@@ -17,10 +19,16 @@ type askCmd struct {
 	JSON     bool   `help:"Print one JSON object at the end, in place of streaming."`
 	modelFlags
 	frameFlags
+	viewFlags
+}
+
+// Help is the example.
+func (*askCmd) Help() string {
+	return "Example:\n\n\tframewise ask talk.mp4 'What happens?' --model HuggingFaceTB/SmolVLM2-256M-Video-Instruct --frames 8"
 }
 
 func (c *askCmd) Run(app *app) error {
-	if err := cmp.Or(c.checkModelFlags(), c.checkFrameFlags()); err != nil {
+	if err := cmp.Or(c.checkModelFlags(), c.checkFrameFlags(), c.checkViewFlags()); err != nil {
 		return err
 	}
 	if strings.TrimSpace(c.Question) == "" {
@@ -46,21 +54,33 @@ func (c *askCmd) Run(app *app) error {
 	}
 	defer model.Close()
 	app.note("Running on " + model.Info().Device + ".")
-	var clip *media.Clip
-	if spec := c.spec(); spec.Frames > 0 {
-		spec.Format = func(source media.Size, count int) (media.Format, error) {
-			return model.FrameFormat(source, count, c.framing())
-		}
-		if clip, err = sampler.One(app.ctx, frames, c.Video, spec); err != nil {
-			return err
-		}
+	scene, err := c.stage(app, frames, model)
+	if err != nil {
+		return err
 	}
-	return c.answer(app, model, clip)
+	return c.answer(app, model, scene)
 }
 
-func (c *askCmd) answer(app *app, model models.Model, clip *media.Clip) error {
-	request := models.Request{ID: "ask", Parts: []models.Part{{Clip: clip, Framing: c.framing()}, {Text: c.Question}}, Generation: c.generation()}
-	if clip == nil {
+func (c *askCmd) stage(app *app, frames sampler.Sampler, model models.Model) (scene models.Part, err error) {
+	protocol, _ := bench.Choose("", nil) // that of question files
+	view, shown := c.view(&c.frameFlags, &c.modelFlags, sizeRule{})
+	app.noteUnused(shown)
+	maps.Copy(protocol.Settings, c.modelSettings())
+	maps.Copy(protocol.Settings, c.frameSettings())
+	view.Hearing, err = protocol.ChooseHearing(c.Audio)
+	if err := cmp.Or(err, protocol.Admit(model.Info()), view.Admit(model)); err != nil {
+		return scene, err
+	}
+	scenes, _ := run.Stage(app.ctx, frames, model, run.Source{Video: c.Video, Sound: c.Video}, view)
+	if whole := scenes[0].WholeSound; whole > 0 {
+		app.note(fmt.Sprintf("The model hears the first %v of %.0f seconds.", c.MaxAudio, whole.Seconds()))
+	}
+	return scenes[0].Part, scenes[0].Err
+}
+
+func (c *askCmd) answer(app *app, model models.Model, scene models.Part) error {
+	request := models.Request{ID: "ask", Parts: []models.Part{scene, {Text: c.Question}}, Generation: c.generation()}
+	if scene.Clip == nil && scene.Sound == nil {
 		request.Parts = request.Parts[1:]
 	}
 	streamed := false

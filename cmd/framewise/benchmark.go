@@ -1,15 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"framewise/bench"
-	"framewise/media"
 )
 
 // benchFlags choose a benchmark's files and options. An empty one leaves the choice to the benchmark.
@@ -20,10 +17,18 @@ type benchFlags struct {
 	Track     string   `placeholder:"VL|AV" help:"omnicompass: the track (default: VL)."`
 	Tasks     []string `placeholder:"TG,SG,QA" help:"omnicompass: only these tasks."`
 	Setting   string   `placeholder:"text|text_image" help:"omnicompass: only this setting (default: both)."`
-	Subtitles string   `placeholder:"on|off" help:"Give the model the subtitles (default: on, but off for video-mme)."`
+	Subtitles string   `placeholder:"on|off|DIR" help:"Give the model the benchmark's subtitles (default: on, but off for video-mme), or in their place the transcripts in a folder."`
 	VideoOnly bool     `help:"Ask questions that need the sound without it. The score is labelled."`
 	Parser    string   `placeholder:"careful|official" enum:",careful,official" default:"" help:"Which reading of the replies is the main one (default: careful, but official under --protocol release)."`
 	Prompt    string   `placeholder:"PATH" help:"A prompt template, or a folder of them, in place of the built-in wording."`
+}
+
+// transcripts is the path that --subtitles names, if it names one.
+func (f *benchFlags) transcripts() string {
+	if strings.EqualFold(f.Subtitles, "on") || strings.EqualFold(f.Subtitles, "off") {
+		return ""
+	}
+	return f.Subtitles
 }
 
 func (f *benchFlags) options() bench.Settings {
@@ -49,7 +54,14 @@ func (f *benchFlags) choose(argument string) (protocol *bench.Protocol, data str
 	case info.IsDir():
 		return nil, "", usageErrorf("%s is a folder, not a question file", argument)
 	}
-	if protocol, err = bench.Choose(name, f.options()); err == nil {
+	options := f.options()
+	if path := f.transcripts(); path != "" {
+		if _, err := os.Stat(path); err != nil {
+			return nil, "", usageErrorf("--subtitles takes on, off, or a folder of transcripts: %w", err)
+		}
+		options["subtitles"] = ""
+	}
+	if protocol, err = bench.Choose(name, options); err == nil {
 		err = protocol.ChooseParser(f.Parser)
 	}
 	if err != nil {
@@ -63,40 +75,4 @@ func (a *app) passNotes(protocol *bench.Protocol) {
 		a.note(note)
 	}
 	protocol.Notes = nil
-}
-
-// sizeRule is a protocol's frame size: WxH, or one number for the longest side. Its zero value, "model", leaves frames alone.
-type sizeRule struct {
-	exact   frameSize
-	longest int
-}
-
-func (r *sizeRule) UnmarshalText(text []byte) (err error) {
-	if *r = (sizeRule{}); string(text) == "model" {
-		return nil
-	}
-	if r.longest, err = strconv.Atoi(string(text)); err != nil {
-		return r.exact.UnmarshalText(text)
-	}
-	return media.Size{Width: r.longest, Height: r.longest}.Validate()
-}
-
-// String is empty for the zero rule.
-func (r sizeRule) String() string {
-	if r.exact != (frameSize{}) {
-		return r.exact.String()
-	}
-	return unlessZero(r.longest)
-}
-
-// pixels is the area of the largest frame that the rule gives, and 0 if it sets no limit.
-func (r sizeRule) pixels() int { return cmp.Or(r.exact.Width*r.exact.Height, r.longest*r.longest) }
-
-// apply never enlarges a frame to reach the longest side.
-func (r sizeRule) apply(source media.Size) media.Size {
-	if long := max(source.Width, source.Height); r.longest > 0 && long > r.longest {
-		side := func(n int) int { return max(1, (2*n*r.longest+long)/(2*long)) }
-		return media.Size{Width: side(source.Width), Height: side(source.Height)}
-	}
-	return cmp.Or(media.Size(r.exact), source)
 }

@@ -16,6 +16,7 @@ import (
 	"framewise/internal/testvideo"
 	"framewise/media"
 	"framewise/models"
+	"framewise/run"
 )
 
 const (
@@ -348,8 +349,16 @@ func TestSampleLogsOfLmmsEval(t *testing.T) {
 func TestFrameSizeRules(t *testing.T) {
 	for text, want := range map[string]string{"model": "1920x800", "224x224": "224x224", "640": "640x267", "4000": "1920x800"} {
 		var rule sizeRule
-		if err := rule.UnmarshalText([]byte(text)); err != nil || rule.apply(media.Size{Width: 1920, Height: 800}).String() != want {
+		err := rule.UnmarshalText([]byte(text))
+		format, _ := run.Picking{Size: run.SizeRule(rule)}.Spec(asTold{}).Format(media.Size{Width: 1920, Height: 800}, 1)
+		if err != nil || format.String() != want {
 			t.Errorf("%s: %v, %+v", text, err, rule)
 		}
 	}
+}
+
+type asTold struct{}
+
+func (asTold) FrameFormat(source media.Size, _ int, _ models.Framing) (media.Format, error) {
+	return media.Format{Size: source}, nil
 }

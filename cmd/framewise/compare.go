@@ -27,7 +27,10 @@ Example:
 }
 
 func (c *compareCmd) Run(app *app) error {
-	dirs := c.Dirs
+	dirs, err := run.Expand(c.Dirs)
+	if err != nil {
+		return err
+	}
 	if len(dirs) < 2 {
 		return usageErrorf("give two or more run folders, or an ablation's folder")
 	}
@@ -35,11 +38,15 @@ func (c *compareCmd) Run(app *app) error {
 	if err != nil {
 		return err
 	}
-	comparison, err := report.Compare(runNames(dirs), runs)
+	return printComparison(app, runNames(dirs), runs, c.JSON)
+}
+
+func printComparison(app *app, names []string, runs []*run.Results, asJSON bool) error {
+	comparison, err := report.Compare(names, runs)
 	if err != nil {
 		return err
 	}
-	if c.JSON {
+	if asJSON {
 		return app.printJSON(comparison)
 	}
 	_, err = fmt.Fprint(app.stdout, comparison.Text())

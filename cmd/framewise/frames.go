@@ -131,7 +131,9 @@ func (f *decoderFlags) pool() *sampler.Pool {
 		open = decode.NewNVDEC(nvdecSessions).Open
 		budget.Threads += nvdecSessions // these mostly wait for the GPU
 	}
-	return sampler.NewPool(open, budget)
+	pool := sampler.NewPool(open, budget)
+	pool.Listen = decode.OpenAudio
+	return pool
 }
 
 // decodeWorkerCmd is the child process of startSampler.

@@ -95,6 +95,7 @@ func execute(a *app, args []string) int {
 		kong.Name("framewise"),
 		kong.Description("Evaluates video-language models on long videos."),
 		kong.Vars{"benchmarks": strings.Join(bench.Names(), ", ")},
+		kong.PostBuild(acceptLists),
 		kong.Writers(a.stdout, a.stderr),
 		kong.Exit(func(int) { helped = true }))
 	command, err := parser.Parse(args)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"framewise/internal/fakemodel"
 	"framewise/internal/testvideo"
@@ -32,6 +33,7 @@ func fake(reply replier) func(context.Context, models.Options) (models.Model, er
 		weights, err := os.ReadFile(filepath.Join(o.Dir, "weights"))
 		about := models.Info{Settings: map[string]string{"revision": string(weights)}, Device: "a fake", Sees: string(weights) != "text", Concurrency: 4}
 		about.Weighs, about.PixelBoxes = true, string(weights) == "pixels"
+		about.Hears, about.LongestSound = string(weights) == "hears", 5*time.Second
 		return &fakemodel.Model{About: about, Reply: reply}, err
 	}
 }

@@ -15,6 +15,12 @@ func (c *mergeCmd) Run(app *app) error {
 	if c.Out == "" {
 		return usageErrorf("--out is empty")
 	}
+	if run.IsAblation(c.Shards[0]) {
+		if err := run.MergeAblations(c.Out, c.Shards); err != nil {
+			return err
+		}
+		return printAblation(app, c.Out, "", c.JSON)
+	}
 	if err := run.Merge(c.Out, c.Shards); err != nil {
 		return err
 	}

@@ -2,8 +2,10 @@
 package fakemodel
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"math"
 
 	"framewise/media"
 	"framewise/models"
@@ -26,9 +28,10 @@ func (m *Model) Usage() models.Usage { return m.Used }
 // Close does nothing.
 func (m *Model) Close() error { return nil }
 
-// FrameFormat asks for small square frames.
-func (m *Model) FrameFormat(media.Size, int, models.Framing) (media.Format, error) {
-	return media.Format{Size: media.Size{Width: 32, Height: 32}, Filter: media.Bilinear}, nil
+// FrameFormat asks for small square frames, of MaxPixels if that is set.
+func (m *Model) FrameFormat(_ media.Size, _ int, framing models.Framing) (media.Format, error) {
+	side := cmp.Or(int(math.Sqrt(float64(framing.MaxPixels))), 32)
+	return media.Format{Size: media.Size{Width: side, Height: side}, Filter: media.Bilinear}, nil
 }
 
 // Generate calls Reply for each request.
