@@ -55,3 +55,32 @@ func ParseSubtitles(text []byte) (cues []Cue, err error) {
 	slices.SortStableFunc(cues, func(a, b Cue) int { return cmp.Compare(a.Start, b.Start) })
 	return cues, nil
 }
+
+// FormatSRT writes cues, each of one line, as SubRip. Players show its text as it is, bar tags.
+func FormatSRT(cues []Cue) string {
+	escape := strings.NewReplacer("<", "&lt;", "-->", "--&gt;", `{\`, `&#123;\`)
+	var text strings.Builder
+	for i, cue := range cues {
+		fmt.Fprintf(&text, "%d\n%s\n%s\n\n", i+1, cue.timeLine(","), escape.Replace(cue.Text))
+	}
+	return text.String()
+}
+
+// FormatVTT writes cues, each of one line, as WebVTT.
+func FormatVTT(cues []Cue) string {
+	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	var text strings.Builder
+	text.WriteString("WEBVTT\n\n")
+	for _, cue := range cues {
+		fmt.Fprintf(&text, "%s\n%s\n\n", cue.timeLine("."), escape.Replace(cue.Text))
+	}
+	return text.String()
+}
+
+func (c Cue) timeLine(point string) string {
+	clock := func(t time.Duration) string {
+		ms := t.Milliseconds()
+		return fmt.Sprintf("%02d:%02d:%02d%s%03d", ms/3600000, ms/60000%60, ms/1000%60, point, ms%1000)
+	}
+	return clock(c.Start) + " --> " + clock(c.End)
+}
