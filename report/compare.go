@@ -114,9 +114,12 @@ func benchmarkOf(r *run.Results) string {
 // readLike scores a run by the first one's parser, so that no difference is the parsers'.
 func readLike(first, r *run.Results) baseline {
 	outcomes := byVideo(r.Outcomes)
-	for i := range outcomes {
-		if o := &outcomes[i]; r.Protocol.Official != first.Protocol.Official && o.Score.Replied() {
-			o.Score, o.Other = o.Other, o.Score
+	if r.Protocol.Official != first.Protocol.Official {
+		outcomes = slices.Clone(outcomes)
+		for i := range outcomes {
+			if o := &outcomes[i]; o.Score.Replied() {
+				o.Score, o.Other = o.Other, o.Score
+			}
 		}
 	}
 	return baseline{r.Protocol, outcomes}

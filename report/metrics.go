@@ -53,12 +53,18 @@ func (s *sums) add(measure, video string, value float64) {
 	(*column)[s.videos-1][1]++
 }
 
-// byVideo brings each video's outcomes together, in their order.
+// byVideo brings each video's outcomes together, in their order. It copies them only if they are not so already.
 func byVideo(outcomes []bench.Outcome) []bench.Outcome {
-	places, ordered := map[string][]int{}, make([]bench.Outcome, 0, len(outcomes))
+	places, stretches := map[string][]int{}, 0
 	for i := range outcomes {
-		places[outcomes[i].Video] = append(places[outcomes[i].Video], i)
+		if places[outcomes[i].Video] = append(places[outcomes[i].Video], i); i == 0 || outcomes[i].Video != outcomes[i-1].Video {
+			stretches++
+		}
 	}
+	if stretches == len(places) {
+		return outcomes
+	}
+	ordered := make([]bench.Outcome, 0, len(outcomes))
 	for i := range outcomes {
 		if own := places[outcomes[i].Video]; own[0] == i {
 			for _, place := range own {

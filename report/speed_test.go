@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,5 +71,15 @@ func BenchmarkScoringGrounding(b *testing.B) {
 	out := imported(b, "omnicompass", nil, dir, "predictions.jsonl", nil)
 	for b.Loop() {
 		Summarize(must(run.Read(out, "")), false)
+	}
+}
+
+// BenchmarkComparingGrounding has 12 runs of the 3,000 generated OmniCompass replies, with all its metrics.
+func BenchmarkComparingGrounding(b *testing.B) {
+	dir := b.TempDir()
+	generate(b, dir)
+	runs := slices.Repeat([]*run.Results{must(run.Read(imported(b, "omnicompass", nil, dir, "predictions.jsonl", nil), ""))}, 12)
+	for b.Loop() {
+		must(Compare(make([]string, len(runs)), runs))
 	}
 }
