@@ -34,8 +34,8 @@ func Paired(before, after [][]float64, combine func(means []float64) float64) (d
 			changed++
 		}
 	}
-	// No resampling shows changes that the sample lacks, so one gain and one loss are added to the variance, as Bonett and
-	// Price (2012) do. Each is a question; or while hardly any video has changed, nothing shows that it is less than a video.
+	// No resampling shows changes that the sample lacks, so one gain and one loss are added to the variance.
+	// Each is a question; or while hardly any video has changed, nothing shows that it is less than a video.
 	unseen := max(1/questions, 1/(float64(videos)*(1+changed)))
 	deviation := math.Sqrt((n-1)/n*(squares-total*total/n) + 2*unseen*unseen)
 	if math.IsNaN(deviation) { // the function is infinite without some video

@@ -70,13 +70,14 @@ func (e Estimate) covers(truth float64) bool { return e.Low <= truth && truth <=
 
 func at(level float64) []float64 { return []float64{level, level / 2} }
 
-func (s *simulation) pairedCovers(before, after, own float64, composite bool) bool {
-	a, b, combine := s.answer(before, 0), s.answer(after, own), average
+// pairedCovers compares a baseline with a run that averages 0.5.
+func (s *simulation) pairedCovers(before, own float64, composite bool) bool {
+	a, b, combine := s.answer(before, 0), s.answer(0.5, own), average
 	if !composite {
 		a, b, combine = measure(0, a), measure(0, b), only
 	}
 	d, _ := Paired(a, b, combine)
-	return d.covers(combine(at(after)) - combine(at(before)))
+	return d.covers(combine(at(0.5)) - combine(at(before)))
 }
 
 // anyFinding compares five variants that are no better than their baseline.
@@ -105,10 +106,10 @@ func TestSimulatedRates(t *testing.T) {
 		{"average covers", 0.92, 0.98, func(s *simulation) bool { return Combined(s.answer(0.5, 0), average).covers(average(at(0.5))) }},
 		{"average near 0 covers", 0.92, 1, func(s *simulation) bool { return Combined(s.answer(0.02, 0), average).covers(average(at(0.02))) }},
 		{"log mean covers", 0.92, 0.98, func(s *simulation) bool { return Combined(s.answer(0.5, 0), logMean).covers(logMean(at(0.5))) }},
-		{"difference covers", 0.92, 0.99, func(s *simulation) bool { return s.pairedCovers(0.4, 0.5, 0.5, false) }},
-		{"difference of averages covers", 0.92, 0.99, func(s *simulation) bool { return s.pairedCovers(0.4, 0.5, 0.5, true) }},
-		{"difference of few answers covers", 0.92, 1, func(s *simulation) bool { return s.pairedCovers(0.49, 0.5, 0, false) }},
-		{"false finding", 0.01, 0.07, func(s *simulation) bool { return !s.pairedCovers(0.5, 0.5, 0.5, false) }},
+		{"difference covers", 0.92, 0.99, func(s *simulation) bool { return s.pairedCovers(0.4, 0.5, false) }},
+		{"difference of averages covers", 0.92, 0.99, func(s *simulation) bool { return s.pairedCovers(0.4, 0.5, true) }},
+		{"difference of few answers covers", 0.92, 1, func(s *simulation) bool { return s.pairedCovers(0.49, 0, false) }},
+		{"false finding", 0.01, 0.07, func(s *simulation) bool { return !s.pairedCovers(0.5, 0.5, false) }},
 		{"false finding among five", 0, 0.07, (*simulation).anyFinding},
 	} {
 		var rates []float64
