@@ -180,7 +180,7 @@ func TestHowFarSpansMoved(t *testing.T) {
 	}
 	shifted := late(9, run.Settings{"timestamps": "shifted", "time_shift": "10"})
 	c := compared(late(0, nil), late(5, run.Settings{"timestamps": "text", "seed": "1"}), late(1, run.Settings{"timestamps": "text"}), shifted,
-		late(6, run.Settings{"timestamps": "shifted", "time_shift": "3", "time_format": "number"}))
+		answered("", run.Settings{"timestamps": "shifted", "time_shift": "3", "time_format": "number"}, spans(40), always("[9, 11]"))) // the truth is frames 6 to 8
 	for want, m := range map[string]*Movement{
 		"c 8.0 of 10 seconds": c.Runs[3].Shift, "a 3.0 of 3 frames": c.Runs[4].Shift, " 9.0 of 10 seconds": Summarize(shifted, false).Shift,
 	} {
