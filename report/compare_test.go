@@ -243,7 +243,8 @@ Holm's p corrects for all runs' tests: 1 on main metrics. Intervals are not corr
 		t.Error(diff)
 	}
 	c := compared(runs...)
-	if text := c.Text(); !strings.Contains(text, "\nc    frames 0\n") || !strings.Contains(text, "\nc          33.8   23.8 to  45.4       -16.2  -23.1 to  -9.4") {
+	if text := c.Text(); !strings.Contains(text, "\nb    prompt.choice [2], timestamps drawn\nc    frames 0\n[1] Look closely.") ||
+		!strings.Contains(text, "\n[2] …. Look") || !strings.Contains(text, "\nc          33.8   23.8 to  45.4       -16.2  -23.1 to  -9.4") {
 		t.Error(text)
 	}
 	if b, last := c.Runs[1].Differences[bench.Accuracy], c.Metrics[bench.Accuracy]; min(*b.PHolm, *last.PHolm) != 2*min(*b.P, *last.P) {

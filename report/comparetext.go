@@ -78,23 +78,36 @@ func (c *Comparison) writeTwoSettings(w io.Writer) {
 }
 
 // writeSettings gives the first run's values of all that vary, and each other run's departures from those.
+// Long values, which many runs share, become footnotes.
 func (c *Comparison) writeSettings(w io.Writer) {
 	if len(c.varying()) == 0 {
 		return
 	}
+	var long []string
+	var footnotes string
 	fmt.Fprintln(w, "run\tsettings that differ")
 	for i, r := range c.Runs {
 		var own []string
 		for _, name := range c.varying() {
 			value, first := r.Settings[name], c.Runs[0].Settings[name]
-			if i == 0 && value != "" {
-				own = append(own, cell(name)+" "+Abbreviate(value, ""))
-			} else if value != first {
-				own = append(own, cell(name)+" "+Abbreviate(value, first))
+			if i == 0 {
+				first = ""
 			}
+			if value == first {
+				continue
+			}
+			shown := Abbreviate(value, first)
+			if len(value) > longestValue {
+				if !slices.Contains(long, value) {
+					long, footnotes = append(long, value), footnotes+fmt.Sprintf("[%d] %s\n", len(long)+1, shown)
+				}
+				shown = fmt.Sprintf("[%d]", slices.Index(long, value)+1)
+			}
+			own = append(own, cell(name)+" "+shown)
 		}
 		fmt.Fprintf(w, "%s\t%s\n", cell(r.Name), cmp.Or(strings.Join(own, ", "), "none"))
 	}
+	fmt.Fprint(w, footnotes)
 }
 
 const differenceHeader = "difference\t95% interval\t     p\tHolm's p\tquestions\tvideos"
