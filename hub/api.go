@@ -23,10 +23,12 @@ var nextPage = regexp.MustCompile(`<([^>]+)>\s*;\s*rel="next"`)
 
 // list asks the hub for the repository's commit, unless it is known, and for the files at that commit.
 func (c *Client) list(ctx context.Context, r *repository) (listing, error) {
-	if c.offline {
+	if c.offline && r.kind == datasets {
+		return nil, errors.New("HF_HUB_OFFLINE forbids downloading it; --unpack needs no network")
+	} else if c.offline {
 		return nil, c.offlineError("it")
 	}
-	api := c.endpoint + "/api/models/" + r.id
+	api := c.endpoint + "/api/" + r.kind + "/" + r.id
 	if r.commit == "" {
 		var info struct{ SHA string }
 		if _, err := c.getJSON(ctx, api+"/revision/"+url.PathEscape(r.revision), &info); err != nil {
@@ -61,7 +63,7 @@ func (c *Client) list(ctx context.Context, r *repository) (listing, error) {
 		}
 	}
 	if !files.valid() {
-		return nil, fmt.Errorf("the hub withheld its checksums, as it does for a gated model: %s", c.accessAdvice())
+		return nil, fmt.Errorf("the hub withheld its checksums, as it does when access is gated: %s", c.accessAdvice())
 	}
 	return files, nil
 }
@@ -92,9 +94,9 @@ func (c *Client) offlineError(what string) error {
 
 func (c *Client) accessAdvice() string {
 	if c.token == "" {
-		return "get access on the model's page at " + c.host() + ", and set HF_TOKEN to a token of that account"
+		return "get access on its page at " + c.host() + ", and set HF_TOKEN to a token of that account"
 	}
-	return "check on the model's page at " + c.host() + " that the account of your token (HF_TOKEN, or the saved one) has access"
+	return "check on its page at " + c.host() + " that the account of your token (HF_TOKEN, or the saved one) has access"
 }
 
 // refusal explains an answer other than success, and marks it as permanent if trying again cannot help.
@@ -104,15 +106,17 @@ func (c *Client) refusal(response *http.Response) error {
 	case status >= 500, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
 		return fmt.Errorf("%s answered with status %d", c.host(), status)
 	case code == "GatedRepo":
-		reason = "the model is gated: " + c.accessAdvice()
+		reason = "access is gated: " + c.accessAdvice()
+	case code == "EgressLimitReached":
+		reason = fmt.Sprintf("your account has reached its download limit: %q", response.Header.Get("X-Error-Message"))
 	case code == "RevisionNotFound":
-		reason = "the model has no such revision"
+		reason = "it has no such revision"
 	case code == "EntryNotFound":
 		reason = "the hub has no such file"
 	case response.Header.Get("X-Error-Message") == "Invalid credentials in Authorization header":
 		reason = "the hub rejected your token (HF_TOKEN, or the saved one)"
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNotFound:
-		reason = fmt.Sprintf("not found (status %d): check the name; if the model is private or gated, %s", status, c.accessAdvice())
+		reason = fmt.Sprintf("not found (status %d): check the name; if it is private or gated, %s", status, c.accessAdvice())
 	default:
 		reason = fmt.Sprintf("%s answered with status %d %q", c.host(), status, response.Header.Get("X-Error-Message"))
 	}

@@ -13,26 +13,35 @@ import (
 
 var namePattern = regexp.MustCompile(`^(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w.+/-]*))?$`)
 
-// repository is one revision of a model, and its folder in the cache:
+// A kind of repository is named as in the API's addresses and the cache's folders.
+const (
+	models   = "models"
+	datasets = "datasets"
+)
+
+// incomplete ends the name of a file that is being written.
+const incomplete = ".incomplete"
+
+// repository is one revision of a model or data set, and its folder in the cache:
 //
 //	refs/REVISION          the commit that a branch or tag stood at
 //	trees/COMMIT.json      the listing
 //	blobs/CHECKSUM         contents
 //	snapshots/COMMIT/NAME  links to blobs
 type repository struct {
-	id, revision string
+	kind, id, revision string
 	// commit is "" until it is known.
 	commit     string
 	dir, locks string
 }
 
-func newRepository(cache, name string) (*repository, error) {
+func newRepository(cache, kind, name string) (*repository, error) {
 	match := namePattern.FindStringSubmatch(name)
 	if match == nil || strings.Contains(name, "..") || strings.Contains(match[1], "--") {
 		return nil, fmt.Errorf("%q is not a Hugging Face name, which has the form owner/name or owner/name@revision", name)
 	}
-	folder := "models--" + strings.ReplaceAll(match[1], "/", "--")
-	r := &repository{id: match[1], revision: match[2], dir: filepath.Join(cache, folder), locks: filepath.Join(cache, ".locks", folder)}
+	folder := kind + "--" + strings.ReplaceAll(match[1], "/", "--")
+	r := &repository{kind: kind, id: match[1], revision: match[2], dir: filepath.Join(cache, folder), locks: filepath.Join(cache, ".locks", folder)}
 	if r.revision == "" {
 		r.revision = "main"
 	}
@@ -43,6 +52,11 @@ func newRepository(cache, name string) (*repository, error) {
 		}
 	}
 	return r, nil
+}
+
+// page is the repository's address on the hub.
+func (r *repository) page() string {
+	return strings.TrimPrefix(r.kind+"/"+r.id, models+"/")
 }
 
 func (r *repository) refPath() string     { return filepath.Join(r.dir, "refs", r.revision) }
@@ -86,7 +100,7 @@ func (r *repository) write(path string, data []byte) error {
 
 // replace puts what create makes at path in one step. A kill leaves no stray file where other tools would read it.
 func (r *repository) replace(path string, create func(temporary string) error) error {
-	temporary := filepath.Join(r.dir, "blobs", rand.Text()+".incomplete")
+	temporary := filepath.Join(r.dir, "blobs", rand.Text()+incomplete)
 	defer os.Remove(temporary)
 	if err := errors.Join(os.MkdirAll(filepath.Dir(temporary), 0o777), os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
 		return err
@@ -125,6 +139,14 @@ func (r *repository) absent(files listing, weights bool) []file {
 		}
 	}
 	return absent
+}
+
+// lacking is what the files would add to the cache.
+func (r *repository) lacking(files []file) (bytes int64) {
+	for _, f := range files {
+		bytes += min(lacking(r.blobPath(f), f), lacking(r.blobPath(f)+incomplete, f))
+	}
+	return bytes
 }
 
 func hasSize(path string, size int64) bool {

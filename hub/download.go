@@ -34,29 +34,46 @@ func (c *Client) download(ctx context.Context, r *repository, files []file) erro
 	if err := errors.Join(os.MkdirAll(r.locks, 0o777), os.MkdirAll(filepath.Join(r.dir, "blobs"), 0o777)); err != nil {
 		return err
 	}
-	bar := c.newBar(r.id, files)
+	if err := c.requireSpace(c.cache, r.lacking(files), "set HF_HOME to a folder on a larger disk"); err != nil {
+		return err
+	}
+	return c.eachFile(ctx, r, files, func(ctx context.Context, f file, bar *progressbar.ProgressBar) error { return c.fetch(ctx, r, f, bar) })
+}
+
+// eachFile fetches several files at a time, under one progress bar.
+func (c *Client) eachFile(ctx context.Context, r *repository, files []file, fetch func(context.Context, file, *progressbar.ProgressBar) error) error {
+	if len(files) == 0 {
+		return nil
+	}
+	var total int64
+	for _, f := range files {
+		total += f.Size
+	}
+	bar := c.newBar("Downloading "+r.id, total)
+	defer endBar(bar)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelFiles)
 	for _, f := range files {
 		group.Go(func() error {
-			if err := c.fetch(ctx, r, f, bar); err != nil {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := fetch(ctx, f, bar); err != nil {
 				return fmt.Errorf("downloading %q: %w", f.path, err)
 			}
 			return nil
 		})
 	}
-	err := group.Wait()
+	return group.Wait()
+}
+
+func endBar(bar *progressbar.ProgressBar) {
 	if !bar.IsFinished() {
 		_ = bar.Exit()
 	}
-	return err
 }
 
-func (c *Client) newBar(name string, files []file) *progressbar.ProgressBar {
-	var total int64
-	for _, f := range files {
-		total += f.Size
-	}
+func (c *Client) newBar(title string, total int64) *progressbar.ProgressBar {
 	out, interval := c.Progress, 10*time.Second
 	if out == nil {
 		out = io.Discard
@@ -65,7 +82,7 @@ func (c *Client) newBar(name string, files []file) *progressbar.ProgressBar {
 		interval = 100 * time.Millisecond
 	}
 	return progressbar.NewOptions64(max(total, 1),
-		progressbar.OptionSetWriter(out), progressbar.OptionSetDescription("Downloading "+name),
+		progressbar.OptionSetWriter(out), progressbar.OptionSetDescription(title),
 		progressbar.OptionSetWidth(20), progressbar.OptionShowBytes(true), progressbar.OptionShowCount(),
 		progressbar.OptionThrottle(interval), progressbar.OptionSetRenderBlankState(true),
 		progressbar.OptionOnCompletion(func() { fmt.Fprintln(out) }))
@@ -83,22 +100,27 @@ func (c *Client) fetch(ctx context.Context, r *repository, f file, bar *progress
 		_ = bar.Add64(f.Size)
 		return r.link(f)
 	}
-	out, err := os.OpenFile(r.blobPath(f)+".incomplete", os.O_RDWR|os.O_CREATE, 0o666)
+	out, err := os.OpenFile(r.blobPath(f)+incomplete, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
 	}
 	defer out.Close()
-	p := &partial{file: f, out: out, hash: f.newHash(), bar: bar}
-	if err := c.fill(ctx, p, c.endpoint+"/"+r.id+"/resolve/"+r.commit+"/"+url.PathEscape(f.path)); err != nil {
-		return err
-	}
-	if err := errors.Join(out.Truncate(f.Size), out.Sync()); err != nil {
+	if err := c.receive(ctx, r, f, out, bar); err != nil {
 		return err
 	}
 	if err := os.Rename(out.Name(), r.blobPath(f)); err != nil && !hasSize(r.blobPath(f), f.Size) {
 		return err
 	}
 	return r.link(f)
+}
+
+// receive makes out, which may hold the start of the file, all of it.
+func (c *Client) receive(ctx context.Context, r *repository, f file, out *os.File, bar *progressbar.ProgressBar) error {
+	address := c.endpoint + "/" + r.page() + "/resolve/" + r.commit + "/" + strings.ReplaceAll(url.PathEscape(f.path), "%2F", "/")
+	if err := c.fill(ctx, &partial{file: f, out: out, hash: f.newHash(), bar: bar}, address); err != nil {
+		return err
+	}
+	return errors.Join(out.Truncate(f.Size), out.Sync())
 }
 
 // fill completes and verifies a partial file. One that fails its checksum is fetched once more from the start.
@@ -120,7 +142,7 @@ func (c *Client) fill(ctx context.Context, p *partial, address string) error {
 				return err
 			}
 		}
-		if hex.EncodeToString(p.hash.Sum(nil)) == p.checksum() {
+		if p.matches() {
 			return nil
 		}
 		p.bar.AddMax64(p.size)
@@ -162,6 +184,8 @@ type partial struct {
 	hash hash.Hash
 	bar  *progressbar.ProgressBar
 }
+
+func (p *partial) matches() bool { return hex.EncodeToString(p.hash.Sum(nil)) == p.checksum() }
 
 // resume takes in what an earlier attempt left.
 func (p *partial) resume(ctx context.Context) error {

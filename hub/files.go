@@ -44,13 +44,16 @@ func (f file) newHash() hash.Hash {
 	return h
 }
 
+// maxFileBytes is several times what the hub allows, and keeps sums of sizes from overflowing.
+const maxFileBytes = 1 << 42
+
 // listing holds all the files at a commit, by path.
 type listing map[string]file
 
 // valid reports whether every file has a size and a checksum that is safe as a file name.
 func (l listing) valid() bool {
 	for _, f := range l {
-		if f.Size < 0 || !sha1Hex.MatchString(f.checksum()) && !sha256Hex.MatchString(f.checksum()) {
+		if f.Size < 0 || f.Size > maxFileBytes || !sha1Hex.MatchString(f.checksum()) && !sha256Hex.MatchString(f.checksum()) {
 			return false
 		}
 	}

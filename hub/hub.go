@@ -1,4 +1,5 @@
-// Package hub downloads models into the Hugging Face cache, which it shares with huggingface_hub.
+// Package hub downloads models into the Hugging Face cache, which it shares with huggingface_hub,
+// and data sets into folders of their own.
 package hub
 
 import (
@@ -21,15 +22,16 @@ type Snapshot struct {
 	Dir, Revision string
 }
 
-// Client fetches models. It is safe for concurrent use, and beside other processes on the same cache.
+// Client fetches models and data sets. It is safe for concurrent use, and beside other processes on the same cache.
 type Client struct {
-	// Progress, if not nil, gets a progress bar during downloads.
+	// Progress, if not nil, gets a progress bar during downloads, and notes.
 	Progress io.Writer
 
 	cache, endpoint, token string
 	offline                bool
 	// stall is how long the server may stay silent, and pause the wait before the first retry.
 	stall, pause time.Duration
+	free         func(dir string) int64
 }
 
 // New returns a client set up by the environment variables of huggingface_hub.
@@ -45,6 +47,7 @@ func New() *Client {
 		offline:  slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(offline)),
 		stall:    time.Duration(max(seconds, 30)) * time.Second,
 		pause:    500 * time.Millisecond,
+		free:     FreeBytes,
 	}
 }
 
@@ -70,8 +73,27 @@ func (c *Client) Processor(ctx context.Context, name string) (Snapshot, error) {
 	return c.snapshot(ctx, name, false)
 }
 
+// Missing returns how many bytes Model would add to the cache, and the cache's folder.
+func (c *Client) Missing(ctx context.Context, name string) (bytes int64, cacheDir string, err error) {
+	r, err := newRepository(c.cache, models, name)
+	if err != nil {
+		return 0, c.cache, err
+	}
+	files, err := c.filesOf(ctx, r, true)
+	if err != nil {
+		return 0, c.cache, fmt.Errorf("%s: %w", name, err)
+	}
+	return r.lacking(r.absent(files, true)), c.cache, nil
+}
+
+func (c *Client) say(format string, args ...any) {
+	if c.Progress != nil {
+		fmt.Fprintf(c.Progress, format+"\n", args...)
+	}
+}
+
 func (c *Client) snapshot(ctx context.Context, name string, weights bool) (Snapshot, error) {
-	r, err := newRepository(c.cache, name)
+	r, err := newRepository(c.cache, models, name)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -82,29 +104,38 @@ func (c *Client) snapshot(ctx context.Context, name string, weights bool) (Snaps
 }
 
 func (c *Client) complete(ctx context.Context, r *repository, weights bool) error {
-	files := r.readListing()
-	if files == nil {
-		// Older clients keep no listing, and only the hub can say whether they left out a file.
-		// If it does not answer promptly, what they fetched has to do.
-		usable, patience := r.looksComplete(weights), ctx
-		if usable {
-			var cancel context.CancelFunc
-			patience, cancel = context.WithTimeout(ctx, 4*c.pause)
-			defer cancel()
-		}
-		var err error
-		if files, err = c.list(patience, r); err != nil && usable {
-			return ctx.Err()
-		} else if err != nil {
-			return err
-		}
-		// A cache that is complete may be read-only.
-		if err := r.writeListing(files); err != nil && len(r.absent(files, weights)) > 0 {
-			return err
-		}
+	files, err := c.filesOf(ctx, r, weights)
+	if err != nil || files == nil {
+		return err
 	}
 	if weights && len(files.weights()) == 0 {
 		return errors.New("it has no weights in the safetensors format")
 	}
 	return c.download(ctx, r, r.absent(files, weights))
+}
+
+// filesOf returns a model's listing, or nil if the snapshot has to do without one.
+func (c *Client) filesOf(ctx context.Context, r *repository, weights bool) (listing, error) {
+	if files := r.readListing(); files != nil {
+		return files, nil
+	}
+	// Older clients keep no listing, and only the hub can say whether they left out a file.
+	// If it does not answer promptly, what they fetched has to do.
+	usable, patience := r.looksComplete(weights), ctx
+	if usable {
+		var cancel context.CancelFunc
+		patience, cancel = context.WithTimeout(ctx, 4*c.pause)
+		defer cancel()
+	}
+	files, err := c.list(patience, r)
+	if err != nil && usable {
+		return nil, ctx.Err()
+	} else if err != nil {
+		return nil, err
+	}
+	// A cache that is complete may be read-only.
+	if err := r.writeListing(files); err != nil && len(r.absent(files, weights)) > 0 {
+		return nil, err
+	}
+	return files, nil
 }

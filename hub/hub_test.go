@@ -14,9 +14,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"framewise/internal/testhub"
 )
 
-const storedShard = "/storage/" + shardName
+const storedShard = "/storage/*" + shardName
 
 var (
 	processorFiles = []string{"chat_template.jinja", "config.json", "tokenizer.json", "tokenizer_config.json"}
@@ -71,15 +73,15 @@ func TestFetchesWhatIsNeededOnce(t *testing.T) {
 	if !strings.Contains(progress.String(), "100%") {
 		t.Errorf("progress was %q", progress.String())
 	}
-	before := h.requests("")
+	before := h.Requests("")
 	for _, r := range before {
-		if (r.token == "Bearer secret") == strings.HasPrefix(r.path, "/storage/") {
-			t.Errorf("the request for %s had the token %q", r.path, r.token)
+		if (r.Token == "Bearer secret") == strings.HasPrefix(r.Path, "/storage/") {
+			t.Errorf("the request for %s had the token %q", r.Path, r.Token)
 		}
 	}
 	h.wantSnapshot(t, c.Model, model, modelFiles)
 	h.wantSnapshot(t, c.Model, model+"@"+commit, modelFiles)
-	if after := h.requests(""); len(after) != len(before) {
+	if after := h.Requests(""); len(after) != len(before) {
 		t.Errorf("a complete snapshot made the requests %v", after[len(before):])
 	}
 	check(t, os.Truncate(filepath.Join(snapshot.Dir, shardName), 5))
@@ -94,7 +96,7 @@ func TestRecoversFromFaults(t *testing.T) {
 		handler http.HandlerFunc
 		resumes bool
 	}{
-		"busy":       {tries - 1, func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusServiceUnavailable, "") }, false},
+		"busy":       {tries - 1, func(w http.ResponseWriter, _ *http.Request) { testhub.Refuse(w, http.StatusServiceUnavailable, "") }, false},
 		"wrong data": {1, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "x"+whole[1:]) }, false},
 		"cut off":    {1, h.sendStart, true},
 		"silent":     {1, h.sendStartAndHang, true},
@@ -105,11 +107,11 @@ func TestRecoversFromFaults(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := h.client(t)
 			c.stall = time.Second
-			h.on(storedShard, fault.times, fault.handler)
+			h.On(storedShard, fault.times, fault.handler)
 			h.wantSnapshot(t, c.Model, model, modelFiles)
-			log := h.requests(storedShard)
-			if last := log[len(log)-1]; (last.ranges == "bytes=1000-") != fault.resumes {
-				t.Errorf("the last request had the range %q", last.ranges)
+			log := h.Requests(storedShard)
+			if last := log[len(log)-1]; (last.Ranges == "bytes=1000-") != fault.resumes {
+				t.Errorf("the last request had the range %q", last.Ranges)
 			}
 		})
 	}
@@ -119,9 +121,9 @@ func TestWrongDataNeverEntersTheSnapshot(t *testing.T) {
 	for _, name := range []string{"model-1.safetensors", "tokenizer.json"} {
 		h := newFakeHub(t)
 		c := h.client(t)
-		h.on(name, 100, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "something else") })
+		h.On(name, 100, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "something else") })
 		wantFailure(t, c, model, name, "checksum")
-		h.on("", 0, nil)
+		h.On("", 0, nil)
 		h.wantSnapshot(t, c.Model, model, modelFiles)
 	}
 }
@@ -133,7 +135,7 @@ func TestResumesAfterKill(t *testing.T) {
 	}
 	h := newFakeHub(t)
 	c := h.client(t)
-	h.on(storedShard, 1, h.sendStartAndHang)
+	h.On(storedShard, 1, h.sendStartAndHang)
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestResumesAfterKill$")
 	child.Env = []string{"HUB_TEST_CHILD=1", "HF_HOME=" + t.TempDir(), "HF_HUB_CACHE=" + c.cache, "HF_ENDPOINT=" + h.URL}
 	check(t, child.Start())
@@ -151,7 +153,7 @@ func TestResumesAfterKill(t *testing.T) {
 	check(t, child.Process.Kill())
 	_ = child.Wait()
 	h.wantSnapshot(t, c.Model, model, modelFiles)
-	if log := h.requests(storedShard); len(log) != 2 || log[1].ranges != "bytes=1000-" {
+	if log := h.Requests(storedShard); len(log) != 2 || log[1].Ranges != "bytes=1000-" {
 		t.Errorf("got the requests %v", log)
 	}
 }
@@ -165,7 +167,7 @@ func TestConcurrentClientsDownloadOnce(t *testing.T) {
 	}
 	check(t, group.Wait())
 	h.wantSnapshot(t, c.Model, model, modelFiles)
-	if log := h.requests(storedShard); len(log) != 1 {
+	if log := h.Requests(storedShard); len(log) != 1 {
 		t.Errorf("got the requests %v", log)
 	}
 }
@@ -183,7 +185,7 @@ func TestCacheWithoutListing(t *testing.T) {
 	h.wantSnapshot(t, c.Model, model, modelFiles)
 	c.pause = time.Millisecond
 	forget("nothing")
-	h.on("", 100, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	h.On("", 100, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	h.wantSnapshot(t, c.Model, model, modelFiles)
 	c.offline = true
 	h.wantSnapshot(t, c.Model, model, modelFiles)
@@ -198,7 +200,7 @@ func TestFailuresAreExplained(t *testing.T) {
 	}
 	wantFailure(t, h.client(t), "owner/other", "not found", "HF_TOKEN")
 	wantFailure(t, h.client(t), model+"@v9", "no such revision")
-	h.on("/resolve/", 100, func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusForbidden, "GatedRepo") })
+	h.On("/resolve/", 100, func(w http.ResponseWriter, _ *http.Request) { testhub.Refuse(w, http.StatusForbidden, "GatedRepo") })
 	wantFailure(t, h.client(t), model, "gated", "HF_TOKEN")
 	for _, c := range [][3]string{
 		{"/tree/", `[{"type": "file", "path": "model.safetensors", "lfs": {"oid": "****"}}]`, "gated"},
@@ -206,7 +208,7 @@ func TestFailuresAreExplained(t *testing.T) {
 		{"/revision/", `{"sha": "../x"}`, "not a hash"},
 		{"/revision/", `<html>`, "does not answer as"},
 	} {
-		h.on(c[0], 1, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, c[1]) })
+		h.On(c[0], 1, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, c[1]) })
 		wantFailure(t, h.client(t), model, c[2])
 	}
 	c := h.client(t)
@@ -215,6 +217,22 @@ func TestFailuresAreExplained(t *testing.T) {
 	wantFailure(t, c, model, "HF_HUB_OFFLINE", "model-1.safetensors")
 	h.Close()
 	wantFailure(t, h.client(t), model, "cannot reach "+h.URL)
+}
+
+func TestModelThatDoesNotFit(t *testing.T) {
+	h := newFakeHub(t)
+	c := h.client(t)
+	h.wantSnapshot(t, c.Processor, model, processorFiles)
+	want := int64(len(h.files[shardName] + h.files["model-1.safetensors"] + h.files["model.safetensors.index.json"]))
+	if missing, _, err := c.Missing(t.Context(), model); missing != want {
+		t.Errorf("%d bytes are missing (%v), want %d", missing, err, want)
+	}
+	c.free = func(string) int64 { return want - 1 }
+	if wantFailure(t, c, model, "needs 300.1 kB more", "HF_HOME"); len(h.Requests("/storage/")) > 0 {
+		t.Error("it began to download")
+	}
+	c.free = func(string) int64 { return want }
+	h.wantSnapshot(t, c.Model, model, modelFiles)
 }
 
 func TestEnvironment(t *testing.T) {
@@ -250,7 +268,7 @@ func FuzzNamesStayInTheCache(f *testing.F) {
 	f.Add("a.b/c-d@" + commit)
 	cache := f.TempDir()
 	f.Fuzz(func(t *testing.T, name string) {
-		if r, err := newRepository(cache, name); err == nil && (filepath.Dir(r.dir) != cache || !strings.HasPrefix(r.refPath(), r.dir+"/refs/")) {
+		if r, err := newRepository(cache, models, name); err == nil && (filepath.Dir(r.dir) != cache || !strings.HasPrefix(r.refPath(), r.dir+"/refs/")) {
 			t.Errorf("%q gave %s", name, r.refPath())
 		}
 	})
