@@ -20,7 +20,7 @@ import (
 	"framewise/report"
 )
 
-// commands is the command line. Each field has a method Run(*app) error.
+// commands is the command line. Each command has a method Run(*app) error.
 type commands struct {
 	Run          runCmd          `cmd:"" help:"Answer and score a benchmark or a question file. Run it again to resume."`
 	Ask          askCmd          `cmd:"" help:"Ask one question about one video."`
@@ -35,7 +35,11 @@ type commands struct {
 	Check        checkCmd        `cmd:"" help:"Find problems with the set-up, a benchmark's files or a model."`
 	Sample       sampleCmd       `cmd:"" help:"List the frames sampled from a video, or save them."`
 	Profile      profileCmd      `cmd:"" help:"Measure frame sampling, stage by stage."`
+	Completion   completionCmd   `cmd:"" help:"Print the script that completes commands and flags in a shell."`
+	Candidates   candidatesCmd   `cmd:"" hidden:"" passthrough:""`
 	DecodeWorker decodeWorkerCmd `cmd:"" hidden:""`
+
+	Version versionFlag `help:"Print the versions of Framewise and its libraries."`
 }
 
 // app is what every command gets: results go to stdout, progress and messages to stderr.
@@ -85,20 +89,23 @@ func main() {
 	os.Exit(execute(&app{ctx: interruptible(), stdout: os.Stdout, stderr: os.Stderr, openModel: local.Open}, os.Args[1:]))
 }
 
+func benchmarkList() string { return strings.Join(bench.Names(), ", ") }
+
+func newParser(options ...kong.Option) *kong.Kong {
+	return kong.Must(&commands{}, append(options,
+		kong.Name("framewise"),
+		kong.Description("Evaluates video-language models on long videos."),
+		kong.PostBuild(acceptLists),
+		kong.Vars{"benchmarks": benchmarkList()})...)
+}
+
 // execute runs a command line and returns the exit status.
 func execute(a *app, args []string) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
 	helped := false
-	parser := kong.Must(&commands{},
-		kong.Name("framewise"),
-		kong.Description("Evaluates video-language models on long videos."),
-		kong.Vars{"benchmarks": strings.Join(bench.Names(), ", ")},
-		kong.PostBuild(acceptLists),
-		kong.Writers(a.stdout, a.stderr),
-		kong.Exit(func(int) { helped = true }))
-	command, err := parser.Parse(args)
+	command, err := newParser(kong.Writers(a.stdout, a.stderr), kong.Exit(func(int) { helped = true })).Parse(args)
 	switch {
 	case helped:
 		return 0

@@ -11,6 +11,12 @@ type mergeCmd struct {
 	JSON   bool     `help:"Print the result as one JSON object."`
 }
 
+func (*mergeCmd) Help() string {
+	return `Example:
+
+  framewise merge runs/shard-1 runs/shard-2 --out runs/whole`
+}
+
 func (c *mergeCmd) Run(app *app) error {
 	if c.Out == "" {
 		return usageErrorf("--out is empty")

@@ -31,6 +31,12 @@ type profileCmd struct {
 	JSON          bool          `help:"Print JSON."`
 }
 
+func (*profileCmd) Help() string {
+	return `Example:
+
+  framewise profile videos/ --frames 32,64 --size 224x224 --workers 1,4`
+}
+
 type profileResult struct {
 	Frames   int           `json:"frames"`
 	Size     string        `json:"size"`

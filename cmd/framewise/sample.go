@@ -27,6 +27,13 @@ type sampleCmd struct {
 	frameFlags
 }
 
+func (*sampleCmd) Help() string {
+	return `Examples:
+
+  framewise sample talk.mp4 --frames 16 --sheet sheet.png
+  framewise sample talk.mp4 --size 448x252 --out frames --json`
+}
+
 type sampleResult struct {
 	Duration float64        `json:"duration"`
 	Stream   int            `json:"stream"`

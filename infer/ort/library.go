@@ -35,6 +35,17 @@ static char *embed(void *options, const char *name, char *data, size_t size) {
 	return message(api->AddExternalInitializersFromFilesInMemory(options, &name, &data, &size, 1));
 }
 
+// cuda_version calls a function that reports a version of CUDA. It gives 0 if there is none.
+static int cuda_version(const char *function) {
+	int version = 0, (*f)(int *) = dlsym(RTLD_DEFAULT, function);
+	return f && f(&version) == 0 ? version : 0;
+}
+
+static size_t cudnn_version(void) {
+	size_t (*f)(void) = dlsym(RTLD_DEFAULT, "cudnnGetVersion");
+	return f ? f() : 0;
+}
+
 static struct sigaction handlers[NSIG];
 static void save_handlers(void) { for (int s = 1; s < NSIG; s++) sigaction(s, NULL, &handlers[s]); }
 static void restore_handlers(void) { for (int s = 1; s < NSIG; s++) sigaction(s, &handlers[s], NULL); }
@@ -73,6 +84,28 @@ func Version() (string, error) {
 		return "", err
 	}
 	return onnx.GetVersion(), nil
+}
+
+// CUDAVersion names the CUDA runtime, cuDNN and the newest CUDA that the driver runs. It is empty
+// if there is no runtime.
+func CUDAVersion() string {
+	if openLibrary("libcudart.so.13") != nil {
+		return ""
+	}
+	_, _ = openLibrary("libcuda.so.1"), openLibrary("libcudnn.so.9") // what is absent has no version
+	version := func(function, absent string) string {
+		name := C.CString(function)
+		defer C.free(unsafe.Pointer(name))
+		if v := C.cuda_version(name); v != 0 {
+			return fmt.Sprintf("%d.%d", v/1000, v%1000/10)
+		}
+		return absent
+	}
+	cudnn := "none"
+	if v := C.cudnn_version(); v != 0 {
+		cudnn = fmt.Sprintf("%d.%d.%d", v/10000, v%10000/100, v%100)
+	}
+	return fmt.Sprintf("%s (cuDNN: %s; driver's CUDA: %s)", version("cudaRuntimeGetVersion", "13"), cudnn, version("cuDriverGetVersion", "none"))
 }
 
 func failure(message *C.char) error {
