@@ -1,13 +1,27 @@
 .DEFAULT_GOAL := build
-include tools/setup.mk tools/gpucheck/bundle.mk
+include tools/setup.mk tools/package/package.mk tools/gpucheck/bundle.mk
 
-.PHONY: build test lint demo reference env clean
+.PHONY: build test race fuzz vulncheck soak lint demo reference env clean
 
 build: $(RUNTIME)
 	go build -o bin/framewise ./cmd/framewise
 
 test: $(RUNTIME) $(NULL_DEVICE)
 	go test -timeout 30m ./...
+
+race: $(RUNTIME) $(NULL_DEVICE)
+	go test -race -timeout 60m ./...
+
+FUZZTIME ?= 15s
+fuzz: $(RUNTIME)
+	git grep '^func Fuzz' -- '*_test.go' | sed -E 's|/[^/]*:func (\w+).*| \1|' | while read -r package name; do \
+		go test ./$$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; done
+
+vulncheck: $(RUNTIME)
+	go run golang.org/x/vuln/cmd/govulncheck@v1.1.4 ./...
+
+soak: build
+	go run ./tools/soak
 
 lint: $(RUNTIME) $(LINTERS)
 	$(DEPS)/lint/bin/golangci-lint run

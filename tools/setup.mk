@@ -6,6 +6,7 @@ BASE := $(DEPS)/base
 
 ORT_VERSION := 1.32.0
 MICROMAMBA_VERSION := 2.9.0-0
+MICROMAMBA_SHA256 := 8761c382127e6363bd9e0a2451aa3ef90d071a79133f736e2f759a3bf13040dd
 CUDA_RUNTIME := nvidia-cuda-runtime==13.0.96
 CUDA_WHEELS := $(CUDA_RUNTIME) nvidia-cublas==13.1.0.3 nvidia-curand==10.4.0.35 \
 	nvidia-cuda-nvrtc==13.0.88 nvidia-cudnn-cu13==9.19.0.56
@@ -36,8 +37,10 @@ unpack_wheels = $(BASE)/bin/python -m pip install -q --root-user-action ignore -
 
 $(DEPS)/micromamba:
 	mkdir -p $(@D)
-	curl -fsSL -o $@.part https://github.com/mamba-org/micromamba-releases/releases/download/$(MICROMAMBA_VERSION)/micromamba-linux-64
-	chmod +x $@.part && mv $@.part $@
+	curl -fsSL -o $@.tar.bz2 https://conda.anaconda.org/conda-forge/linux-64/micromamba-$(MICROMAMBA_VERSION).tar.bz2
+	echo '$(MICROMAMBA_SHA256)  $@.tar.bz2' | sha256sum --check --quiet
+	tar -xjOf $@.tar.bz2 bin/micromamba > $@.part
+	chmod +x $@.part && mv $@.part $@ && rm $@.tar.bz2
 
 # Python is here to fetch wheels; the program itself never runs it.
 $(FFMPEG): | $(CONDA)
