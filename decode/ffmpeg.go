@@ -131,8 +131,19 @@ type scaler struct{ c *C.SwsContext }
 func newScaler() scaler { return scaler{C.sws_alloc_context()} }
 func (s scaler) free()  { C.sws_freeContext(s.c) }
 
-// convert fills the empty frame to. It clears the tags of from that must play no part.
+// newPointScaler reads only one pixel for each that it writes.
+func newPointScaler() scaler {
+	s := newScaler()
+	s.c.flags = C.SWS_POINT
+	return s
+}
+
 func (s scaler) convert(to, from *astiav.Frame, format astiav.PixelFormat) error {
+	return s.scale(to, from, format, from.Width(), from.Height())
+}
+
+// scale fills the empty frame to. It clears the tags of from that must play no part.
+func (s scaler) scale(to, from *astiav.Frame, format astiav.PixelFormat, width, height int) error {
 	dst, src := cFrame(to), cFrame(from)
 	src.flags &^= C.AV_FRAME_FLAG_INTERLACED
 	src.color_primaries, src.color_trc = C.AVCOL_PRI_UNSPECIFIED, C.AVCOL_TRC_UNSPECIFIED
@@ -140,7 +151,7 @@ func (s scaler) convert(to, from *astiav.Frame, format astiav.PixelFormat) error
 	if C.sws_test_colorspace(src.colorspace, 0) == 0 {
 		src.colorspace = C.AVCOL_SPC_UNSPECIFIED
 	}
-	dst.width, dst.height, dst.format = src.width, src.height, C.int(format)
+	dst.width, dst.height, dst.format = C.int(width), C.int(height), C.int(format)
 	dst.colorspace, dst.color_range = src.colorspace, src.color_range
 	return status(C.sws_scale_frame(s.c, dst, src))
 }

@@ -56,6 +56,10 @@ func shots(t *testing.T, v media.Video, frames []time.Duration, random *rand.Ran
 // agree checks every way of finding a frame, and the frames' pixels, against the reference list.
 func agree(t *testing.T, path string, want []testvideo.Frame) {
 	t.Helper()
+	skimmed := skimTimes(t, path)
+	if !slices.EqualFunc(skimmed, want, func(at time.Duration, frame testvideo.Frame) bool { return near(at, frame.Time) }) {
+		t.Errorf("want %d frames from %v, and skimmed %d: %v", len(want), want[0].Time, len(skimmed), skimmed)
+	}
 	random := rand.New(rand.NewPCG(1, uint64(len(want))))
 	for round, count := range []int{1, 3, 8, 200} {
 		v := mustOpen(t, path)

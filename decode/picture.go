@@ -2,6 +2,7 @@ package decode
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
 
 	"github.com/asticode/go-astiav"
@@ -54,10 +55,38 @@ func (c converter) packed(frame *astiav.Frame) (*media.Picture, error) {
 	if err := c.toRGB.convert(c.rgb, frame, astiav.PixelFormatRgb24); err != nil {
 		return nil, err
 	}
-	size := media.Size{Width: frame.Width(), Height: frame.Height()}
+	return copyOut(c.rgb)
+}
+
+func copyOut(rgb *astiav.Frame) (*media.Picture, error) {
+	size := media.Size{Width: rgb.Width(), Height: rgb.Height()}
 	picture := &media.Picture{Size: size, RGB: make([]byte, 3*size.Width*size.Height)}
-	_, err := c.rgb.ImageCopyToBuffer(picture.RGB, 1)
+	_, err := rgb.ImageCopyToBuffer(picture.RGB, 1)
 	return picture, err
+}
+
+// shrinker turns decoded frames into thumbnails, at a cost that hardly depends on their size.
+type shrinker struct {
+	scaler
+	size media.Size
+	rgb  *astiav.Frame
+}
+
+func newShrinker(size media.Size) shrinker {
+	return shrinker{newPointScaler(), size, astiav.AllocFrame()}
+}
+
+func (s shrinker) free() {
+	s.scaler.free()
+	s.rgb.Free()
+}
+
+func (s shrinker) picture(frame *astiav.Frame) (*media.Picture, error) {
+	defer s.rgb.Unref()
+	if err := s.scale(s.rgb, frame, astiav.PixelFormatRgb24, s.size.Width, s.size.Height); err != nil {
+		return nil, fmt.Errorf("cannot convert its frames to RGB: %w", err)
+	}
+	return copyOut(s.rgb)
 }
 
 // displaySize stretches the width to make pixels square, and then turns the size.

@@ -55,6 +55,9 @@ type pass struct {
 	device *astiav.HardwareDeviceContext // nil on the CPU
 	label  string                        // for frames that the CPU decodes
 
+	glance   func(time.Duration, *astiav.Frame) error // if set, it gets the targets unconverted, in place of keep
+	settings []string                                 // further options of the decoder
+
 	decoder   *astiav.CodecContext
 	frame     *astiav.Frame
 	converter converter
@@ -122,7 +125,7 @@ func (p *pass) openDecoder(extradata []byte) (err error) {
 		// Otherwise it passes over damage in silence.
 		settings = append(settings, "err_detect", "explode")
 	}
-	dictionary := options(settings...)
+	dictionary := options(append(settings, p.settings...)...)
 	defer dictionary.Free()
 
 	p.decoder = astiav.AllocCodecContext(codec)
@@ -184,6 +187,9 @@ func (p *pass) take() error {
 	p.order = append(p.order, i)
 	if p.counted {
 		i = p.anchor + len(p.order) - 1
+	}
+	if p.glance != nil && p.isTarget(i) {
+		return p.glance(p.packets[i].at, p.frame)
 	}
 	if p.keep == nil || !p.isTarget(i) {
 		return nil
