@@ -192,7 +192,7 @@ func (s *Store) storeMerged(records map[string]json.RawMessage, joined Results, 
 		return err
 	}
 	for _, dir := range dirs {
-		if err := copyThumbnails(dir, s.dir); err != nil {
+		if err := copyStored(dir, s.dir); err != nil {
 			return err
 		}
 	}

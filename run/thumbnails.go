@@ -1,16 +1,8 @@
 package run
 
 import (
-	"bytes"
-	"crypto/rand"
-	"crypto/sha256"
-	"errors"
 	"fmt"
-	"image/jpeg"
 	"math"
-	"os"
-	"path/filepath"
-	"regexp"
 
 	"framewise/media"
 	"framewise/media/turbojpeg"
@@ -25,9 +17,6 @@ const (
 	thumbnailQuality   = 65
 )
 
-// sheetName keeps a record from pointing at any other file.
-var sheetName = regexp.MustCompile(`^` + thumbnailsFolder + `/[0-9a-f]{24}\.jpg$`)
-
 // saveThumbnails writes pictures of one size as a JPEG sheet, and returns its name in the run folder. The sheet
 // is filled in reading order, and its columns are the square root of the count, rounded up. No pictures give no name.
 func saveThumbnails(dir string, pictures []*media.Picture) (name string, err error) {
@@ -38,62 +27,8 @@ func saveThumbnails(dir string, pictures []*media.Picture) (name string, err err
 	if err != nil {
 		return "", err
 	}
-	name = nameOfSheet(sheet)
-	return name, writeSheet(dir, name, sheet)
-}
-
-func nameOfSheet(sheet []byte) string {
-	return fmt.Sprintf("%s/%.12x.jpg", thumbnailsFolder, sha256.Sum256(sheet))
-}
-
-// writeSheet does not wait for the disk: readers notice a sheet that a power cut has damaged, and do without it.
-func writeSheet(dir, name string, sheet []byte) error {
-	if err := os.MkdirAll(filepath.Join(dir, thumbnailsFolder), 0o777); err != nil {
-		return err
-	}
-	path := filepath.Join(dir, name)
-	part := path + "." + rand.Text() + ".part"
-	err := os.WriteFile(part, sheet, 0o666)
-	if err == nil {
-		err = os.Rename(part, path)
-	}
-	if err != nil {
-		os.Remove(part)
-	}
-	return err
-}
-
-// ErrNoSheet says that a sheet of thumbnails was deleted or damaged.
-var ErrNoSheet = errors.New("the thumbnails are missing or damaged")
-
-// ReadSheet returns the JPEG that a record names.
-func ReadSheet(dir, name string) ([]byte, error) {
-	if !sheetName.MatchString(name) {
-		return nil, ErrNoSheet
-	}
-	sheet, err := os.ReadFile(filepath.Join(dir, name))
-	if err != nil || nameOfSheet(sheet) != name {
-		return nil, ErrNoSheet
-	}
-	if _, err := jpeg.DecodeConfig(bytes.NewReader(sheet)); err != nil {
-		return nil, ErrNoSheet
-	}
-	return sheet, nil
-}
-
-// copyThumbnails copies a folder's intact sheets to another.
-func copyThumbnails(from, to string) error {
-	entries, err := os.ReadDir(filepath.Join(from, thumbnailsFolder))
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
-		name := thumbnailsFolder + "/" + entry.Name()
-		if sheet, missing := ReadSheet(from, name); missing == nil && err == nil {
-			err = writeSheet(to, name, sheet)
-		}
-	}
-	return err
+	name = fmt.Sprintf("%s/%s.jpg", thumbnailsFolder, contentName(sheet))
+	return name, writeStored(dir, name, sheet)
 }
 
 func sheetOf(pictures []*media.Picture) *media.Picture {

@@ -26,9 +26,9 @@ func TestThumbnailsAreInReadingOrder(t *testing.T) {
 		saving.Go(func() { names[i], _ = saveThumbnails(dir, pictures) })
 	}
 	saving.Wait()
-	data, err := ReadSheet(dir, names[0])
-	if files, _ := os.ReadDir(filepath.Join(dir, thumbnailsFolder)); err != nil || len(files) != 1 || names[3] != names[0] {
-		t.Fatalf("%v in %v: %v", names, files, err)
+	data := ReadStored(dir, names[0])
+	if files, _ := os.ReadDir(filepath.Join(dir, thumbnailsFolder)); data == nil || len(files) != 1 || names[3] != names[0] {
+		t.Fatalf("%v in %v", names, files)
 	}
 	sheet, _ := jpeg.Decode(bytes.NewReader(data))
 	if size := sheet.Bounds().Size(); size.X != 3*256 || size.Y != 2*128 {
@@ -50,13 +50,13 @@ func TestOnlyIntactSheetsAreRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := ReadSheet(filepath.Join(dir, "other"), "../"+name); err == nil {
+	if ReadStored(filepath.Join(dir, "other"), "../"+name) != nil {
 		t.Error("a name left the run folder")
 	}
 	if err := os.Truncate(filepath.Join(dir, name), 650); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := ReadSheet(dir, name); err == nil {
+	if ReadStored(dir, name) != nil {
 		t.Error("a torn sheet was read")
 	}
 }
