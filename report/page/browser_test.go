@@ -134,7 +134,7 @@ func TestPageInChromium(t *testing.T) {
 	const greys = `.map(canvas => 10 * Math.round(canvas.getContext('2d').getImageData(16, 16, 1, 1).data[0] / 10))`
 	b.expect(`$$('#frames canvas')`+greys, "0,50,100,150,200")
 	b.expect(`texts('#frames .truth') + ', ' + Math.round($('#frames canvas').clientWidth / $('#frames canvas').clientHeight)`, "30 s, 2")
-	b.do(chromedp.Click(".answers tr:last-child button"))
+	b.do(chromedp.Click(chromedp.CSS(".answers tr:last-child button")))
 	b.expect(`texts('.detail pre').startsWith('Thinking of span in run 1.|[50, 75]')`, "true")
 
 	b.filter("all", "", "", "Where")
@@ -142,7 +142,7 @@ func TestPageInChromium(t *testing.T) {
 	b.expect(`$$('.boxed figure:first-child i').map(({style}) => [style.left, style.top, style.width, style.height].join(' '))`, "10% 20% 40% 50%,20% 20% 30% 50%")
 
 	b.filter("all", "", "", "")
-	b.do(chromedp.Focus("#filter-text"), chromedp.KeyEvent(kb.Tab+kb.ArrowDown+kb.ArrowDown))
+	b.do(chromedp.Focus(chromedp.CSS("#filter-text")), chromedp.KeyEvent(kb.Tab+kb.ArrowDown+kb.ArrowDown))
 	b.expect(`texts('.detail h3') + texts('.options li:last-child')`, "Which van is number 2?B"+hostile)
 
 	b.filter("all", "", "", "</script><img src=x onerror=\"window.ran=1\"><script>window.ran=1</script><!--.mp4")
@@ -160,7 +160,7 @@ func TestPageInChromium(t *testing.T) {
 
 	const background = `getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] > 128`
 	b.expect(background, "true")
-	b.do(chromedp.Click("#theme"), chromedp.EmulateViewport(360, 700))
+	b.do(chromedp.Click(chromedp.CSS("#theme")), chromedp.EmulateViewport(360, 700))
 	b.expect(background, "false")
 	b.expect(`document.documentElement.scrollWidth <= innerWidth`, "true")
 }

@@ -73,7 +73,7 @@ func (e *entry) caveats() string {
 func (b *Board) leaderboard(published []Published) {
 	t, metrics, ranking := b.start("leaderboard", "Leaderboard", "", "run", "model"), b.leadingMetrics(), b.ranking()
 	t.Add(table.Score, metrics...)
-	t.Add(table.Count, "questions")
+	t.Add(table.Count, "answered")
 	t.Add(table.Text, "notes")
 	addNote(t, "Scores are percentages, with 95%% intervals that resample whole videos. Unparsed and cut-off replies score 0; failed and missing questions are left out.")
 	ranked := slices.Clone(b.entries)
@@ -138,12 +138,14 @@ func (b *Board) differences(c *report.Comparison) {
 	if len(b.entries) < 2 {
 		return
 	}
+	// Questions are gained and lost over all tasks, while a metric may concern one.
+	scope := map[bool]string{true: ", all tasks"}[slices.ContainsFunc(b.questions, func(q *question) bool { return q.Task != b.questions[0].Task })]
 	for _, name := range b.leadingMetrics() {
 		t := b.start("differences", "Paired differences from "+b.entries[0].name, name, "run")
 		t.Add(table.Difference, "difference")
 		t.Add(table.PValue, "p", "Holm's p")
-		t.Add(table.Count, "questions", "gained", "lost")
-		addNote(t, "Points on the questions that both runs answered, with 95%% intervals. Gained and lost count questions of every task. %s", c.Correction)
+		t.Add(table.Count, "questions", "gained"+scope, "lost"+scope)
+		addNote(t, "Points on the questions that both runs answered, with 95%% intervals. %s", c.Correction)
 		for _, e := range b.entries[1:] {
 			if e.compared == nil {
 				addNote(t, "%s has no answered question in common with it.", e.name)

@@ -81,13 +81,13 @@ func TestPageKeepsToItsSizeAndSaysHow(t *testing.T) {
 	}
 	b := newTab(t)
 	b.do(chromedp.Navigate("file://" + path))
-	b.expect(`texts('#questions > .scroll')`, strings.Join(omissions, ""))
-	b.expect(`/left out of this report[^]*Answer: [AB]$/.test($('.detail pre:not([hidden])').textContent)`, "true")
+	b.expect(`texts('.omissions')`, strings.Join(omissions, ""))
+	b.expect(`/left out of this report[^]*Answer: [AB]$/.test($('.detail pre').textContent)`, "true")
 
 	// The list grows as it is scrolled, and a question without its pictures takes them from the run folder.
 	b.expect(`($('.list').scrollTop = 1e6, $$('.list button').length)`, "160")
 	b.expect(`$('.detail input') ? 'found' : $('.list [aria-current=true]').nextSibling.click()`, "found")
-	b.do(chromedp.SetUploadFiles(".detail input", []string{filepath.Join(dirs[0], "..", "thumbnails")}, chromedp.NodeReady))
+	b.do(chromedp.SetUploadFiles(chromedp.CSS(".detail input"), []string{filepath.Join(dirs[0], "..", "thumbnails")}, chromedp.NodeReady))
 	b.expect(`$$('#frames canvas').length`, "64")
 }
 

@@ -127,5 +127,5 @@ function questionSection(board) {
   bar.oninput = refresh;
   refresh();
   return el('section', { id: 'questions' }, el('div.heading', null, el('h2', null, 'Questions'), tally), bar,
-    board.notes && el('div.scroll', null, board.notes.map(note)), el('div.browser', null, list, detail));
+    board.notes && el('div.omissions', null, board.notes.map(note)), el('div.browser', null, list, detail));
 }

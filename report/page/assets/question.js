@@ -147,6 +147,7 @@ async function showQuestion(pane, board, question, run, refocus) {
     el('div.chips', null, el('span.chip', null, item.id), el('span.chip', null, item.video), Object.entries(item.tags ?? {}).map(([name, value]) => el('span.chip', null, `${name}: ${value}`))),
     el('h3', null, item.question), truthOf(item, answer.read),
     answersOf(board, question, answers, run, other => showQuestion(pane, board, question, other, true)),
+    ['temporal', 'spatial'].includes(item.task) && note('The score is the IoU, in percent. From 50 it counts as right.'),
     timelineOf(board, details, clip), item.boxes && boxesOf(item, answer, run, clip, sheet),
     clip?.times ? framesOf(clip, evidence ?? [], sheet, () => showQuestion(pane, board, question, run)) :
       replied(question.results[run]) && titled('Frames', note(answer.prompt ? 'The model got no frames.' : 'This reply was imported, without its frames or prompt.')),

@@ -2,16 +2,17 @@ const plottable = (table, column) => ['score', 'difference'].includes(column.typ
 
 // plotOf returns the axis and the marks of one column: bars for amounts, and dots with error bars for scores.
 function plotOf(table, index) {
-  const { type } = table.columns[index];
-  const numbers = table.rows.flatMap(row => [row.cells[index].value, row.cells[index].interval]).flat().filter(Number.isFinite);
+  const { name, type } = table.columns[index], shift = table.columns.findIndex(column => column.name === 'shift');
+  const numbers = table.rows.flatMap(({ cells }) => [cells[index].value, cells[index].interval, cells[shift]?.value]).flat().filter(Number.isFinite);
   if (type !== 'score' || !numbers.length) numbers.push(0);
   const ticks = roundTicks(numbers.reduce((a, b) => Math.min(a, b)), numbers.reduce((a, b) => Math.max(a, b)));
   const share = value => (value - ticks[0]) / (ticks.at(-1) - ticks[0]);
   const at = (from, to) => ({ style: { left: percent(share(from)), width: to === undefined ? '' : percent(share(to) - share(from)) } });
   return {
-    axis: el('th.plot', { ariaLabel: `Chart of ${table.columns[index].name}` }, el('div', { ariaHidden: true }, ticks.map(tick => el('span', at(tick), count(tick))))),
-    marks: ({ value, interval }) => el('td.plot', null, el('div', null,
+    axis: el('th.plot', { ariaLabel: `Chart of ${name}` }, el('div', { ariaHidden: true }, el('span.quantity', null, name), ticks.map(tick => el('span', at(tick), count(tick).replace('-', '−'))))),
+    marks: (cells, { value, interval } = cells[index]) => el('td.plot', null, el('div', null,
       ticks.map(tick => el(tick === 0 && type === 'difference' ? 'i.grid.zero' : 'i.grid', at(tick))),
+      cells[shift] && el('i.grid.expected', at(cells[shift].value)),
       interval && el('i.whisker', at(...interval)),
       value !== undefined && (type === 'amount' ? el('i.bar', at(0, value)) : el('i.dot', at(value))))),
   };
@@ -37,7 +38,7 @@ function gridOf(table, plotted, replot) {
   const lines = rows.map((row, r) => {
     const cells = row.cells.map((cell, i) => i === 0 && continues(r) ? el('td', { ariaLabel: cell.text }) : cellOf(cell, columns[i], table.shown[r][i]));
     const kind = row.run ? runClass(row.run - 1) : table.kind === 'leaderboard' ? 'published' : '';
-    return el(`tr.${kind}.${continues(r) ? 'continued' : ''}`, null, withPlot(cells, plot && plot.marks(row.cells[plotted])));
+    return el(`tr.${kind}.${continues(r) ? 'continued' : ''}`, null, withPlot(cells, plot && plot.marks(row.cells)));
   });
   return el(`table.${grouped ? 'grouped' : ''}.${choices > 2 ? 'stacked' : ''}`, null, el('thead', null, el('tr', null, withPlot(headings, plot?.axis))), el('tbody', null, lines));
 }
