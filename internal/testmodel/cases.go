@@ -19,12 +19,15 @@ type caseRecipe struct {
 	Parts []struct {
 		Text, Clip string
 		Image      *[2]int
+		Sound      int // samples
+		Labelled   bool
 	}
 }
 
 type clipRecipe struct {
 	Frames, Milliseconds int
 	Source               [2]int
+	FromZero             bool
 }
 
 // Case is a request whose answer was recorded from transformers.
@@ -37,7 +40,7 @@ type Case struct {
 // Cases returns the cases of a small checkpoint. Their frames have the size that transformers chose.
 // Cases on one clip share its pictures, and so a prefix.
 func Cases(checkpoint string) (cases []Case) {
-	r, clips := recipeOf(checkpoint), map[string]*media.Clip{}
+	r, clips, sounds := recipeOf(checkpoint), map[string]*media.Clip{}, map[int]*media.Sound{}
 	for _, c := range recipes().Cases {
 		if !slices.Contains(r.Cases, c.ID) {
 			continue
@@ -54,6 +57,13 @@ func Cases(checkpoint string) (cases []Case) {
 				}
 				part.Clip, part.Framing = clips[key], c.Options.Framing
 			}
+			if p.Labelled {
+				part.Label = models.Timestamps{Mode: models.Text}.Labeller(part.Clip)
+			}
+			if p.Sound > 0 && sounds[p.Sound] == nil {
+				sounds[p.Sound] = Sound(p.Sound)
+			}
+			part.Sound = sounds[p.Sound]
 			request.Parts = append(request.Parts, part)
 		}
 		cases = append(cases, Case{request, c.Options.Options})
@@ -71,12 +81,15 @@ func Requests(checkpoint string) (requests []models.Request) {
 	return requests
 }
 
-// Clip returns a clip of recipes.json, with frames of the given size at the centres of equal spans.
+// Clip returns a clip of recipes.json, with frames of the given size at the centres of equal spans or at their starts.
 func Clip(name string, size media.Size) *media.Clip {
 	r := recipes().Clips[name]
 	clip := &media.Clip{Duration: time.Duration(r.Milliseconds) * time.Millisecond, Asked: r.Frames, Source: sizeOf(r.Source)}
 	for i := range r.Frames {
 		at := time.Duration((2*i+1)*r.Milliseconds/(2*r.Frames)) * time.Millisecond
+		if r.FromZero {
+			at = time.Duration(i*r.Milliseconds/r.Frames) * time.Millisecond
+		}
 		clip.Frames = append(clip.Frames, media.Frame{Picture: Picture(fmt.Sprint(name, " ", i), size), Wanted: at, Time: at})
 	}
 	return clip
@@ -92,6 +105,17 @@ func Picture(name string, size media.Size) *media.Picture {
 		rgb[i] = squares[(y/side*columns+x/side)*3+i%3]/4*3 + rgb[i]/4
 	}
 	return &media.Picture{Size: size, RGB: rgb}
+}
+
+// Sound returns a square wave with some hiss, whose pitch and loudness change ten times a second.
+func Sound(samples int) *media.Sound {
+	const note = media.SampleRate / 10
+	notes, sound := Noise("notes", 2*(samples/note+1)), &media.Sound{Samples: make([]float32, samples)}
+	for i, hiss := range Noise("hiss", samples) {
+		gain, halfPeriod := int(notes[i/note*2]%16), int(notes[i/note*2+1]%60+2)
+		sound.Samples[i] = float32(gain*gain*(i/halfPeriod%2*256+int(hiss)-256)) / (1 << 16)
+	}
+	return sound
 }
 
 func sizeOf(sides [2]int) media.Size { return media.Size{Width: sides[0], Height: sides[1]} }

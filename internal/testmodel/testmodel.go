@@ -27,9 +27,10 @@ type files map[string]any
 type recipe struct {
 	Name string
 	// Sources hold published files: each a Hugging Face name, or a folder of ../shared/checkpoints.
-	Sources []string
-	Layers  []string
-	Adapts  string // the base, if this is a LoRA adapter
+	Sources  []string
+	Layers   []string
+	FullSize bool   // although it has Layers
+	Adapts   string // the base, if this is a LoRA adapter
 
 	// Recorded:
 	Files   files
@@ -95,12 +96,12 @@ const BaseFolder = "base"
 
 // Shrunk lists the small checkpoints that keep a published model's tokenizer, template and processor.
 func Shrunk() []string {
-	return names(func(r recipe) bool { return r.Sources != nil && r.Layers != nil })
+	return names(func(r recipe) bool { return r.Sources != nil && r.Layers != nil && !r.FullSize })
 }
 
 // FullSize lists the published models that WriteFullSize can imitate.
 func FullSize() []string {
-	return names(func(r recipe) bool { return r.Sources != nil && r.Layers == nil })
+	return names(func(r recipe) bool { return r.Sources != nil && r.Layers == nil || r.FullSize })
 }
 
 // Write writes one of the Families into a folder.

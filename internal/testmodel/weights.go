@@ -37,15 +37,24 @@ func Weights(checkpoint string) (weights []Weight) {
 			n, _ := strconv.Atoi(side)
 			w.Shape = append(w.Shape, n)
 		}
-		// A name such as "layers.{0,1}.weight" stands for several.
-		head, rest, _ := strings.Cut(w.Name, "{")
-		layers, tail, _ := strings.Cut(rest, "}")
-		for layer := range strings.SplitSeq(layers, ",") {
-			w.Name = head + layer + tail
+		for _, w.Name = range expand(w.Name) {
 			weights = append(weights, w)
 		}
 	}
 	return weights
+}
+
+// expand lists the names that one such as "layers.{0,1}.weight" stands for.
+func expand(name string) (names []string) {
+	head, rest, found := strings.Cut(name, "{")
+	if !found {
+		return []string{name}
+	}
+	numbers, tail, _ := strings.Cut(rest, "}")
+	for number := range strings.SplitSeq(numbers, ",") {
+		names = append(names, expand(head+number+tail)...)
+	}
+	return names
 }
 
 // WriteWeights writes only the weights of any of this package's checkpoints, which needs no file from

@@ -5,12 +5,14 @@ package conformance
 import (
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"framewise/hub"
+	"framewise/infer"
 	"framewise/internal/testmodel"
 	"framewise/media"
 	"framewise/models"
@@ -149,10 +151,14 @@ func (m model) checkPrompt(t *testing.T, r models.Request, want answer) {
 		}
 	}
 	var ids, positions []int32
-	for _, token := range m.prompt(t, r) {
+	tokens, scale := m.prompt(t, r), 1.0
+	if slices.ContainsFunc(tokens, func(t infer.Token) bool { return t.Position[0] != float32(int(t.Position[0])) }) {
+		scale = 100 // Positions with fractions are compared in hundredths.
+	}
+	for _, token := range tokens {
 		ids = append(ids, token.ID)
 		for _, p := range token.Position {
-			positions = append(positions, int32(p))
+			positions = append(positions, int32(math.Round(float64(p)*scale)))
 		}
 	}
 	const form = "%d tokens, ids %s, positions %s"

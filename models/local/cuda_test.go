@@ -193,6 +193,23 @@ func TestFullSizeModelsCompleteALongWorkload(t *testing.T) {
 	}
 }
 
+func TestAFullSizeModelHearsLongSound(t *testing.T) {
+	if !onNullDevice(t, "NULL_CUDA_DISCARD=65536") {
+		return
+	}
+	const seconds = 13 * 60
+	m := open(t, models.Options{Dir: fullSize(t, "Qwen2.5-Omni-7B"), Device: "cuda", Revision: "unhashed"})
+	requests := video(32, media.Size{Width: 1008, Height: 560}, 3, 10, 2)
+	sound := &media.Sound{Samples: make([]float32, seconds*media.SampleRate+777)}
+	for _, r := range requests {
+		r.Parts[0].Sound = sound
+	}
+	answerAll(t, m, requests)
+	if u, shared := m.Usage(), 16*720+25*seconds; u.Pictures != 16 || u.PrefillTokens < shared || u.PrefillTokens > shared+200 {
+		t.Errorf("usage: %+v", u)
+	}
+}
+
 func TestAModelThatCannotFitIsRefusedBeforeItsUpload(t *testing.T) {
 	if !onNullDevice(t, "NULL_CUDA_GIB=22") {
 		return

@@ -163,7 +163,7 @@ func (e *engine) finish(x *executor, s *step) error {
 	}
 	chosen := e.scheduler.Complete(s.plan, tokens, e.stops)
 	e.count(func(u *models.Usage) {
-		u.Pictures += len(s.plan.Encode)
+		u.Pictures += s.pictures
 		u.PrefillTokens += s.plan.Prefilled
 		u.OutputTokens += len(chosen)
 		u.Yields = e.scheduler.Yields()

@@ -17,7 +17,8 @@ type executor struct {
 	decoder *nn.Decoder
 	observe func(request string, index int, token int32, logits []float32)
 
-	tower          *tower // nil for a text-only model
+	tower          *tower      // nil for a text-only model
+	sound          *soundTower // nil for a model that cannot hear
 	plain, folded  *ort.Session
 	chooser        *chooser
 	weigher        *weigher
@@ -33,6 +34,7 @@ type executor struct {
 // A step is a plan in the device's queue.
 type step struct {
 	plan                     *infer.Plan
+	pictures                 int
 	began, encoded, finished ort.Event
 	tokens, logProbs         ort.Buffer
 }
@@ -58,6 +60,9 @@ func newExecutor(d *ort.Device, a Architecture, g graphs, penalty float32, tunin
 	}
 	if g.tower != nil {
 		x.tower = &tower{device: d, vision: a.Vision, session: d.Load(g.tower), staging: d.NewStaging(1<<20, 3), patches: l.towerPatches}
+	}
+	if g.sound != nil {
+		x.sound = &soundTower{session: d.Load(g.sound), staging: x.tower.staging, frames: l.towerPatches / patchesPerFrame}
 	}
 	x.chooser = newChooser(d, a.Decoder.Vocabulary, penalty, l.Lanes)
 	x.weigher = newWeigher(d, l.MaxOutputs())
@@ -99,11 +104,13 @@ func (x *executor) launch(plan *infer.Plan, jobs map[int]*job) (*step, error) {
 		return nil, err
 	}
 	d, s := x.device, &x.steps[x.launched%len(x.steps)]
-	s.plan, x.launched = plan, x.launched+1
+	s.plan, s.pictures, x.launched = plan, 0, x.launched+1
 	d.Mark(&s.began)
 	for _, batch := range x.tower.batches(plan.Encode, jobs) {
 		x.tower.encode(batch)
+		s.pictures += len(batch.units)
 	}
+	x.sound.encode(plan.Encode, jobs)
 	d.Mark(&s.encoded)
 	for _, c := range plan.PageCopies {
 		for _, cache := range x.caches {

@@ -24,8 +24,11 @@ type Family func(*hf.Checkpoint) (Architecture, error)
 // Architecture is all that the engine needs to know of a model.
 type Architecture struct {
 	Decoder    nn.Decoder
-	Vision     Vision // nil for a text-only model
-	PixelBoxes bool   // as in models.Info
+	Vision     Vision  // nil for a text-only model
+	Hearing    Hearing // nil for a model that cannot hear
+	PixelBoxes bool    // as in models.Info
+	// NeverThinks says that the model was not trained to reason first, though its template has the switch.
+	NeverThinks bool
 	// Rename gives a stored weight the name that the graphs use; nil keeps it.
 	Rename func(string) string
 	// Skipped holds the prefixes of renamed weights that are knowingly not used.

@@ -12,6 +12,7 @@ type graphs struct {
 	decoder *graph.Graph
 	folded  *graph.Graph // the decoder with folded heads, or nil
 	tower   *graph.Graph // nil for a text-only model
+	sound   *graph.Graph // nil for a model that cannot hear
 	planes  int
 }
 
@@ -24,6 +25,11 @@ func emitGraphs(a Architecture, weights *hf.Weights, cuda, folded bool) (graphs,
 		planes := a.Vision.Tower(b)
 		b.StoreFeatures(planes, a.Decoder.Width)
 		g.tower, g.planes = b.Graph, len(planes)
+	}
+	if a.Hearing != nil {
+		b := nn.NewBuilder(ledger, cuda)
+		b.StoreSoundFeatures(a.Hearing.SoundTower(b), g.planes, a.Decoder.Width)
+		g.sound = b.Graph
 	}
 	decoder := func(folded bool) *graph.Graph {
 		b := nn.NewBuilder(ledger, cuda)
@@ -40,7 +46,7 @@ func emitGraphs(a Architecture, weights *hf.Weights, cuda, folded bool) (graphs,
 // weightBytes is what the weights take on a device.
 func (g graphs) weightBytes() int {
 	bytes := 0
-	for _, part := range []*graph.Graph{g.decoder, g.tower} {
+	for _, part := range []*graph.Graph{g.decoder, g.tower, g.sound} {
 		if part != nil {
 			for _, w := range part.Weights() {
 				bytes += w.Bytes()

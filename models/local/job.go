@@ -15,7 +15,7 @@ import (
 type job struct {
 	id      int
 	group   *infer.Group
-	units   []Unit
+	sources []source
 	answers []*answer
 	updates chan update // has room for them all, so the engine never waits for a reader
 }
@@ -57,7 +57,7 @@ func (m *Model) newJob(id int, requests []models.Request, l limits) (j *job, ref
 			spellings, err = m.spell(r.Choices)
 		}
 		if err == nil {
-			err = m.check(r, prompt, l)
+			err = m.check(r, prompt, pictures, l)
 		}
 		if err != nil {
 			refused = append(refused, models.Response{ID: r.ID, PromptTokens: len(prompt), Err: err})
@@ -71,17 +71,13 @@ func (m *Model) newJob(id int, requests []models.Request, l limits) (j *job, ref
 			updates += limit
 		}
 	}
-	j.group, j.units, j.updates = infer.NewGroup(id, accepted, pictures.rows), pictures.units, make(chan update, updates)
+	j.group, j.sources, j.updates = infer.NewGroup(id, accepted, pictures.rows), pictures.sources, make(chan update, updates)
 	return j, refused
 }
 
-func (m *Model) check(r models.Request, prompt []infer.Token, l limits) error {
+func (m *Model) check(r models.Request, prompt []infer.Token, g *gallery, l limits) error {
 	if r.MaxTokens < 1 {
 		return errors.New("--max-tokens must be at least 1")
-	}
-	remedy := "shorten the question"
-	if slices.ContainsFunc(prompt, func(t infer.Token) bool { return t.Picture != 0 }) {
-		remedy = "lower --frames"
 	}
 	room, holder := m.architecture.Decoder.Context, "the model's context"
 	if cache := l.Pages * l.PageSize; cache < room {
@@ -89,7 +85,7 @@ func (m *Model) check(r models.Request, prompt []infer.Token, l limits) error {
 	}
 	if len(prompt) >= room {
 		return fmt.Errorf("the prompt has %d tokens, %d too many to leave room for an answer in %s of %d: %s",
-			len(prompt), len(prompt)-room+1, holder, room, remedy)
+			len(prompt), len(prompt)-room+1, holder, room, g.remedy(prompt))
 	}
 	for _, t := range prompt {
 		if int(t.Row) >= l.pictureRows {
@@ -100,6 +96,29 @@ func (m *Model) check(r models.Request, prompt []infer.Token, l limits) error {
 		}
 	}
 	return nil
+}
+
+// remedy says how to shorten a prompt.
+func (g *gallery) remedy(prompt []infer.Token) string {
+	seen, heard := 0, 0
+	for _, t := range prompt {
+		switch {
+		case t.Picture == 0:
+		case g.sources[t.Picture-1].isSound():
+			heard++
+		default:
+			seen++
+		}
+	}
+	switch {
+	case heard > 0 && seen > 0:
+		return fmt.Sprintf("cut the sound (%d tokens) with --max-audio, or lower --frames (%d tokens)", heard, seen)
+	case heard > 0:
+		return fmt.Sprintf("cut the sound (%d tokens) with --max-audio", heard)
+	case seen > 0:
+		return "lower --frames"
+	}
+	return "shorten the question"
 }
 
 // send is the engine's side of a chosen token.

@@ -13,7 +13,7 @@ import (
 
 // Tuning overrides what the engine would choose for itself. Zero values leave it the choice.
 type Tuning struct {
-	Pages, Lanes, Chunk int
+	Pages, Lanes, Chunk, FeatureRows int
 	// LikeGPU makes the CPU plan its steps as a GPU does: padded, mixed, and one step ahead.
 	LikeGPU bool
 	// Optimistic leaves no room for answers to grow, so that a small cache has to yield.
@@ -32,6 +32,9 @@ type limits struct {
 }
 
 const gib = 1 << 30
+
+// patchesPerFrame is about how many patches take the working memory of one frame of sound.
+const patchesPerFrame = 5
 
 // A GPU's working memory covers activations, kernel images and captured graphs.
 const (
@@ -60,7 +63,8 @@ func chooseLimits(d *nn.Decoder, g graphs, gpu bool, available int, tuning Tunin
 			l.Chunk, l.FeatureRows, l.towerPatches, workspace = 4096, 16384, 20480, smallWorkspace
 		}
 	}
-	l.Lanes, l.Chunk, l.pictureRows = cmp.Or(tuning.Lanes, l.Lanes), cmp.Or(tuning.Chunk, l.Chunk), l.FeatureRows/2
+	l.Lanes, l.Chunk, l.FeatureRows = cmp.Or(tuning.Lanes, l.Lanes), cmp.Or(tuning.Chunk, l.Chunk), cmp.Or(tuning.FeatureRows, l.FeatureRows)
+	l.pictureRows = l.FeatureRows / 2
 	if tuning.Optimistic {
 		l.AnswerGuess = 0
 	}

@@ -95,6 +95,7 @@ func (m *Model) load(ctx context.Context, checkpoint *hf.Checkpoint, o models.Op
 		"model_type": checkpoint.ModelType, "revision": o.Revision, "precision": "f32", "thinking": thinking,
 		"repetition_penalty": fmt.Sprint(generation.RepetitionPenalty), "decode_attention": "plain", "onnxruntime": runtimeVersion,
 	}}
+	m.info.Hears, m.info.LongestSound = m.architecture.Hearing != nil, m.architecture.longestSound()
 	if gpu {
 		m.info.Settings["precision"] = "bf16"
 	}
@@ -110,7 +111,7 @@ func (m *Model) load(ctx context.Context, checkpoint *hf.Checkpoint, o models.Op
 }
 
 func (m *Model) loadText(checkpoint *hf.Checkpoint, o models.Options) (g hf.Generation, thinking string, err error) {
-	m.prompter = prompter{vision: m.architecture.Vision}
+	m.prompter = prompter{Architecture: m.architecture}
 	if m.prompter.tokenizer, err = checkpoint.Tokenizer(); err != nil {
 		return g, "", err
 	}

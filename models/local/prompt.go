@@ -3,6 +3,7 @@ package local
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"framewise/infer"
@@ -14,21 +15,36 @@ import (
 // Unit is what a tower encodes as one picture: a frame, or two that it merges.
 type Unit [2]*media.Picture
 
-// gallery holds the distinct pictures of one video's requests.
+// A source of features is a unit of pictures or a window of sound. The scheduler calls both pictures.
+type source struct {
+	unit   Unit
+	window Window
+}
+
+func (s source) isSound() bool { return s.window.WindowLayout != nil }
+
+// gallery holds the distinct pictures and sounds of one video's requests.
 type gallery struct {
-	units   []Unit
+	sources []source
 	rows    []int
 	indexOf map[Unit]int
+	windows map[*media.Sound][]int
 	derived map[*media.Picture][]*media.Picture
 }
 
 func newGallery() *gallery {
-	return &gallery{indexOf: map[Unit]int{}, derived: map[*media.Picture][]*media.Picture{}}
+	return &gallery{indexOf: map[Unit]int{}, windows: map[*media.Sound][]int{}, derived: map[*media.Picture][]*media.Picture{}}
 }
 
-// Prompt turns text and pictures into tokens with positions.
+func (g *gallery) add(s source, rows int) (index int) {
+	g.sources, g.rows = append(g.sources, s), append(g.rows, rows)
+	return len(g.sources) - 1
+}
+
+// Prompt turns text, pictures and sound into tokens with positions.
 type Prompt struct {
 	tokenizer *hf.Tokenizer
+	hearing   Hearing
 	gallery   *gallery
 	tokens    []infer.Token
 	// Text waits here until a picture or the end, since tokens can span the pieces that it comes in.
@@ -49,33 +65,55 @@ func (p *Prompt) flush() {
 }
 
 // Pictures adds, for each unit, `rows` copies of a token for its features to stand in. The place function
-// gives each one's position on every axis, counted from where the text stopped; the text resumes after the
-// largest. With no such function they are counted like text.
-func (p *Prompt) Pictures(token string, units []Unit, rows int, place func(unit, row int) [3]int) {
-	p.flush()
+// gives each one's position on every axis, counted from where the text stopped. With none they are counted like text.
+func (p *Prompt) Pictures(token string, units []Unit, rows int, place func(unit, row int) [3]float32) {
+	p.Place(p.PictureTokens(token, units, rows, place))
+}
+
+// PictureTokens returns what Pictures would Place.
+func (p *Prompt) PictureTokens(token string, units []Unit, rows int, place func(unit, row int) [3]float32) []infer.Token {
+	id, g, tokens := p.id(token), p.gallery, make([]infer.Token, 0, len(units)*rows)
+	for u, unit := range units {
+		if _, seen := g.indexOf[unit]; !seen {
+			g.indexOf[unit] = g.add(source{unit: unit}, rows)
+		}
+		picture := int32(g.indexOf[unit] + 1)
+		for row := range rows {
+			at := float32(len(tokens))
+			t := infer.Token{ID: id, Position: [3]float32{at, at, at}, Picture: picture, Row: int32(row)}
+			if place != nil {
+				t.Position = place(u, row)
+			}
+			tokens = append(tokens, t)
+		}
+	}
+	return tokens
+}
+
+func (p *Prompt) id(token string) int32 {
 	id, ok := p.tokenizer.ID(token)
 	if !ok {
 		p.err = fmt.Errorf("the tokenizer has no %s token", token)
 	}
-	start, g := p.next, p.gallery
-	for u, unit := range units {
-		if _, seen := g.indexOf[unit]; !seen {
-			g.indexOf[unit], g.units, g.rows = len(g.units), append(g.units, unit), append(g.rows, rows)
+	return id
+}
+
+// Place adds tokens whose positions count from where the text stopped. The text resumes after the last one's largest.
+func (p *Prompt) Place(tokens []infer.Token) {
+	p.flush()
+	start := p.next
+	for _, t := range tokens {
+		for axis := range t.Position {
+			t.Position[axis] += start
 		}
-		t := infer.Token{ID: id, Picture: int32(g.indexOf[unit] + 1)}
-		for row := range rows {
-			offsets := [3]int{u*rows + row, u*rows + row, u*rows + row}
-			if place != nil {
-				offsets = place(u, row)
-			}
-			for axis, offset := range offsets {
-				t.Position[axis] = start + float32(offset)
-				p.next = max(p.next, t.Position[axis]+1)
-			}
-			t.Row = int32(row)
-			p.tokens = append(p.tokens, t)
-		}
+		p.tokens, p.next = append(p.tokens, t), slices.Max(t.Position[:])+1
 	}
+}
+
+// RepeatPosition gives the next token the position of the text's last.
+func (p *Prompt) RepeatPosition() {
+	p.flush()
+	p.next--
 }
 
 // Derive returns what prepare makes of a still image, such as a resized copy or tiles. It is called once
@@ -92,10 +130,10 @@ type prompter struct {
 	tokenizer *hf.Tokenizer
 	template  *hf.Template
 	vars      map[string]any
-	vision    Vision
+	Architecture
 }
 
-// A slot is a picture's or a clip's place in the rendered template.
+// A slot is the place of a picture, a clip or a sound in the rendered template.
 type slot struct {
 	rendered string
 	write    func(*Prompt)
@@ -111,11 +149,11 @@ func (w *prompter) tokens(parts []models.Part, g *gallery) ([]infer.Token, error
 	if err != nil {
 		return nil, err
 	}
-	p := &Prompt{tokenizer: w.tokenizer, gallery: g}
+	p := &Prompt{tokenizer: w.tokenizer, hearing: w.Hearing, gallery: g}
 	for _, s := range slots {
 		before, after, found := w.cut(rest, s.rendered)
 		if !found {
-			return nil, fmt.Errorf("the chat template left out a picture's %s", s.rendered)
+			return nil, fmt.Errorf("the chat template left out %s", s.rendered)
 		}
 		p.Text(before)
 		s.write(p)
@@ -146,30 +184,42 @@ func (w *prompter) cut(text, rendered string) (before, after string, found bool)
 func (w *prompter) arrange(parts []models.Part) (content []hf.Content, slots []slot, err error) {
 	text := func(s string) { content = append(content, hf.Content{Type: "text", Text: w.tokenizer.Escape(s)}) }
 	visual := func(video bool, write func(*Prompt)) {
-		c, rendered := w.vision.Placeholder(video)
+		c, rendered := w.Vision.Placeholder(video)
 		content, slots = append(content, c), append(slots, slot{rendered, write})
 	}
 	for _, part := range parts {
+		if part.Sound != nil {
+			if err := w.checkSound(part.Sound); err != nil {
+				return nil, nil, err
+			}
+		}
 		switch {
-		case part.Sound != nil:
-			return nil, nil, errDeaf
 		case part.Image == nil && part.Clip == nil:
-			text(part.Text)
-		case w.vision == nil:
+			if part.Sound == nil {
+				text(part.Text)
+			}
+		case w.Vision == nil:
 			return nil, nil, errBlind
 		case part.Image != nil:
-			visual(false, func(p *Prompt) { p.err = errors.Join(p.err, w.vision.WriteImage(p, part.Image)) })
+			visual(false, func(p *Prompt) { p.err = errors.Join(p.err, w.Vision.WriteImage(p, part.Image)) })
 		case len(part.Clip.Frames) == 0:
 		case part.FramesAs == models.AsImages:
 			for _, piece := range part.LabelledFrames() {
 				if piece.Image == nil {
 					text(piece.Text)
 				} else {
-					visual(false, func(p *Prompt) { w.vision.WriteFrame(p, piece.Image) })
+					visual(false, func(p *Prompt) { w.Vision.WriteFrame(p, piece.Image) })
 				}
 			}
+		case part.Sound != nil && part.Label == nil:
+			visual(true, func(p *Prompt) { w.Hearing.WriteVideoWithSound(p, part.Clip, part.Sound) })
+			continue
 		default:
-			visual(true, func(p *Prompt) { w.vision.WriteVideo(p, part.Clip, part.Label) })
+			visual(true, func(p *Prompt) { w.Vision.WriteVideo(p, part.Clip, part.Label) })
+		}
+		if part.Sound != nil {
+			c, rendered := w.Hearing.SoundPlaceholder()
+			content, slots = append(content, c), append(slots, slot{rendered, func(p *Prompt) { w.Hearing.WriteSound(p, part.Sound) }})
 		}
 	}
 	return content, slots, nil
@@ -181,7 +231,7 @@ var (
 )
 
 func (w *prompter) render(content []hf.Content, vars map[string]any) (string, error) {
-	if w.vision != nil {
+	if w.Vision != nil {
 		return w.template.Render(content, vars)
 	}
 	var text strings.Builder

@@ -11,6 +11,9 @@ import (
 // before it answers, and whether the prompt itself opens the reasoning block.
 func (w *prompter) setThinking(choice string) (state string, opened bool, err error) {
 	vars := map[string]map[string]any{"auto": nil, "on": {"enable_thinking": true}, "off": {"enable_thinking": false}}
+	if w.NeverThinks {
+		vars["on"], vars["off"] = nil, nil
+	}
 	prompts := map[string]string{}
 	for name := range vars {
 		if prompts[name], err = w.render([]hf.Content{{Type: "text", Text: "?"}}, vars[name]); err != nil {

@@ -28,7 +28,11 @@ func (t *tower) batches(encodings []infer.Encoding, jobs map[int]*job) []*batch 
 	var batches []*batch
 	open := map[media.Size]*batch{}
 	for _, e := range encodings {
-		unit := jobs[e.Group].units[e.Picture]
+		s := jobs[e.Group].sources[e.Picture]
+		if s.isSound() {
+			continue
+		}
+		unit := s.unit
 		b := open[unit[0].Size]
 		if b == nil {
 			b = &batch{layout: t.vision.Layout(unit[0].Size)}

@@ -18,7 +18,7 @@ func (s Sizes) Check() error {
 	const widest = 1 << 18
 	limits := map[string]int{
 		"max_position_embeddings": 1 << 24, "vocab_size": 1 << 21, "num_position_embeddings": widest,
-		"hidden_size": widest, "intermediate_size": widest, "moe_intermediate_size": widest, "patch_size": 64,
+		"hidden_size": widest, "intermediate_size": widest, "moe_intermediate_size": widest, "encoder_ffn_dim": widest, "patch_size": 64,
 	}
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		if n, most := s[name], cmp.Or(limits[name], 4096); n < 1 || n > most {
@@ -39,6 +39,15 @@ func (s Sizes) Divides(factor, whole string) error {
 // Fixed holds the settings of a JSON file that would change the result, each with the one value that is
 // followed here, or nil if none is. A name with dots is a path.
 type Fixed map[string]any
+
+// AlsoUnder adds the same settings within a section.
+func (f Fixed) AlsoUnder(section string) Fixed {
+	both := maps.Clone(f)
+	for path, value := range f {
+		both[section+"."+path] = value
+	}
+	return both
+}
 
 // Check refuses a checkpoint whose file gives one of the settings another value. Null counts as no value.
 func (f Fixed) Check(checkpoint *hf.Checkpoint, file string) error {

@@ -5,11 +5,13 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
-	"os/exec"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"framewise/internal/testvideo"
 	"framewise/media"
 	"framewise/models"
 )
@@ -33,11 +35,14 @@ func TestSoundFollowsTheFramesAsWAV(t *testing.T) {
 		t.Fatalf("%.40q", parts)
 	}
 	// A wrong rate or number of channels in the header would change the samples.
-	ffmpeg := exec.Command("ffmpeg", "-v", "error", "-i", "-", "-ar", "16000", "-ac", "1", "-f", "s16le", "-")
-	ffmpeg.Stdin = base64.NewDecoder(base64.StdEncoding, strings.NewReader(parts[4][4:]))
-	got, err := ffmpeg.Output()
-	if want, _ := binary.Append(nil, binary.LittleEndian, []int16{0, 8192, -16384, 32767, -32768, 32767}); err != nil || !bytes.Equal(got, want) {
-		t.Errorf("got %v (%v), want %v", got, err, want)
+	file := filepath.Join(t.TempDir(), "sound.wav")
+	data, err := base64.StdEncoding.DecodeString(parts[4][4:])
+	if err != nil || os.WriteFile(file, data, 0o600) != nil {
+		t.Fatal(err)
+	}
+	got := testvideo.FFmpeg(t, "-i", file, "-ar", "16000", "-ac", "1", "-f", "s16le", "-")
+	if want, _ := binary.Append(nil, binary.LittleEndian, []int16{0, 8192, -16384, 32767, -32768, 32767}); !bytes.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 
 	alone := []models.Request{{Parts: []models.Part{{Sound: &media.Sound{Samples: []float32{0, 0.25, -0.5, 1, -1, 1}}}}}}

@@ -2,10 +2,14 @@ package qwenvl
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"math"
+	"time"
 
+	"framewise/infer"
 	"framewise/media"
 	"framewise/models"
 	"framewise/models/hf"
@@ -13,12 +17,10 @@ import (
 	"framewise/models/nn"
 )
 
-const (
-	startToken = "<|vision_start|>"
-	endToken   = "<|vision_end|>"
-	imageToken = "<|image_pad|>"
-	videoToken = "<|video_pad|>"
-)
+// markers are the tokens around pictures, and those that stand for their features.
+type markers struct{ start, end, imageToken, videoToken string }
+
+var plainMarkers = markers{"<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"}
 
 // geometry is the part of vision_config that says how pictures are cut up.
 type geometry struct {
@@ -43,13 +45,14 @@ type area struct{ least, most float64 }
 // processor sizes pictures and writes them into prompts.
 type processor struct {
 	geometry
+	markers
 	pixels       nn.Pixels
 	image, video area
 	wholeVideo   bool // the video's area is for all its frames together
 }
 
 func readProcessor(checkpoint *hf.Checkpoint, g geometry, videoFile string, wholeVideo bool) (p processor, err error) {
-	p = processor{geometry: g, wholeVideo: wholeVideo}
+	p = processor{geometry: g, markers: plainMarkers, wholeVideo: wholeVideo}
 	if p.pixels, err = nn.ReadPixels(checkpoint, nn.ImageProcessor, nn.Bicubic); err != nil {
 		return p, err
 	}
@@ -58,6 +61,15 @@ func readProcessor(checkpoint *hf.Checkpoint, g geometry, videoFile string, whol
 	}
 	p.video, err = g.readArea(checkpoint, videoFile, wholeVideo)
 	return p, cmp.Or(err, p.pixels.CheckVideo(checkpoint, videoFile, nn.Bicubic))
+}
+
+// readFrameProcessor reads one with a budget for each frame. Videos may have no file of their own.
+func readFrameProcessor(checkpoint *hf.Checkpoint, g geometry) (processor, error) {
+	p, err := readProcessor(checkpoint, g, nn.VideoProcessor, false)
+	if errors.Is(err, fs.ErrNotExist) {
+		return readProcessor(checkpoint, g, nn.ImageProcessor, false)
+	}
+	return p, err
 }
 
 func (g geometry) readArea(checkpoint *hf.Checkpoint, file string, wholeVideo bool) (area, error) {
@@ -122,14 +134,14 @@ func (p processor) fit(s media.Size, a area) (media.Format, error) {
 
 func (p processor) Placeholder(video bool) (hf.Content, string) {
 	if video {
-		return hf.Content{Type: "video"}, startToken + videoToken + endToken
+		return hf.Content{Type: "video"}, p.start + p.videoToken + p.end
 	}
-	return hf.Content{Type: "image"}, startToken + imageToken + endToken
+	return hf.Content{Type: "image"}, p.start + p.imageToken + p.end
 }
 
 // WriteFrame fills the tower's pair with the same picture twice.
 func (p processor) WriteFrame(prompt *local.Prompt, picture *media.Picture) {
-	p.write(prompt, imageToken, []local.Unit{{picture, picture}}, []int{0})
+	p.write(prompt, p.imageToken, []local.Unit{{picture, picture}}, []float32{0})
 }
 
 func (p processor) WriteImage(prompt *local.Prompt, picture *media.Picture) error {
@@ -140,19 +152,38 @@ func (p processor) WriteImage(prompt *local.Prompt, picture *media.Picture) erro
 	return err
 }
 
-// write adds units of one size. Their tokens are placed by row and column, and in time by ticks.
-func (p processor) write(prompt *local.Prompt, token string, units []local.Unit, ticks []int) {
+func (p processor) write(prompt *local.Prompt, token string, units []local.Unit, ticks []float32) {
+	prompt.Text(p.start)
+	prompt.Place(p.tokens(prompt, token, units, ticks))
+	prompt.Text(p.end)
+}
+
+// tokens returns those of units of one size. They are placed by row and column, and in time by ticks.
+func (p processor) tokens(prompt *local.Prompt, token string, units []local.Unit, ticks []float32) []infer.Token {
 	columns, rows := units[0][0].Width/p.block(), units[0][0].Height/p.block()
-	prompt.Text(startToken)
-	prompt.Pictures(token, units, columns*rows, func(unit, row int) [3]int { return [3]int{ticks[unit], row / columns, row % columns} })
-	prompt.Text(endToken)
+	return prompt.PictureTokens(token, units, columns*rows, func(unit, row int) [3]float32 {
+		return [3]float32{ticks[unit], float32(row / columns), float32(row % columns)}
+	})
+}
+
+// timedPairs returns a clip's pairs, each with the time from origin to its first frame in ticks, which may be rounded down.
+func timedPairs(clip *media.Clip, origin time.Duration, ticksPerSecond float64, whole bool) (units []local.Unit, ticks []float32) {
+	for first, second := range pairs(clip) {
+		tick := (first.Time - origin).Seconds() * ticksPerSecond
+		if whole {
+			// Times are rounded to nanoseconds, which must not take one just below a whole tick.
+			tick = math.Floor(tick + time.Microsecond.Seconds()*ticksPerSecond)
+		}
+		units, ticks = append(units, local.Unit{first.Picture, second.Picture}), append(ticks, float32(tick))
+	}
+	return units, ticks
 }
 
 // writePairs gives each pair of frames as a picture of its own, after its label. No position holds a time.
 func (p processor) writePairs(prompt *local.Prompt, clip *media.Clip, label models.Labeller) {
 	for first, second := range pairs(clip) {
 		prompt.Text(label(first, second))
-		p.write(prompt, videoToken, []local.Unit{{first.Picture, second.Picture}}, []int{0})
+		p.write(prompt, p.videoToken, []local.Unit{{first.Picture, second.Picture}}, []float32{0})
 	}
 }
 

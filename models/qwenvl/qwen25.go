@@ -2,9 +2,6 @@ package qwenvl
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
-	"time"
 
 	"framewise/media"
 	"framewise/models"
@@ -26,26 +23,30 @@ func describeQwen25(checkpoint *hf.Checkpoint) (local.Architecture, error) {
 		Text         *llama.Config `json:"text_config"`
 		Tower        qwen25Tower   `json:"vision_config"`
 	}
-	// Published configurations leave out whatever equals transformers' defaults.
-	c.Tower = qwen25Tower{towerConfig{geometry{14, 2, 2}, 3584, 3420, 32, 16, 3584}, 112, []int{7, 15, 23, 31}, 4}
+	c.Tower = defaultQwen25Tower()
 	if err := checkpoint.ReadJSON("config.json", &c); err != nil {
 		return local.Architecture{}, err
 	}
 	text := *cmp.Or(c.Text, &c.Config)
 	text.TieEmbeddings = text.TieEmbeddings || c.TieEmbeddings
 	text.RopeTheta, text.RMSNormEps = cmp.Or(text.RopeTheta, 1e6), cmp.Or(text.RMSNormEps, 1e-5)
-	decoder, err := text.Decoder("qwen2")
-	if err == nil {
-		err = assignAxes(decoder.Rotary.Axes, text.Rope().Sections, false)
-	}
+	decoder, err := qwen25Decoder(text)
 	if err = cmp.Or(err, c.Tower.check(checkpoint, decoder.Width)); err != nil {
 		return local.Architecture{}, err
 	}
-	p, err := readProcessor(checkpoint, c.Tower.geometry, nn.VideoProcessor, false)
-	if errors.Is(err, fs.ErrNotExist) {
-		p, err = readProcessor(checkpoint, c.Tower.geometry, nn.ImageProcessor, false)
-	}
+	p, err := readFrameProcessor(checkpoint, c.Tower.geometry)
 	return local.Architecture{Decoder: decoder, Vision: &qwen25{p, c.Tower}, PixelBoxes: true, Rename: rename}, err
+}
+
+// defaultQwen25Tower has transformers' defaults, which published configurations leave out.
+func defaultQwen25Tower() qwen25Tower {
+	sizes := towerConfig{geometry: geometry{14, 2, 2}, Width: 3584, Inner: 3420, Depth: 32, Heads: 16, OutWidth: 3584}
+	return qwen25Tower{sizes, 112, []int{7, 15, 23, 31}, 4}
+}
+
+func qwen25Decoder(text llama.Config) (nn.Decoder, error) {
+	decoder, err := text.Decoder("qwen2")
+	return decoder, cmp.Or(err, assignAxes(decoder.Rotary.Axes, text.Rope().Sections, false))
 }
 
 // WriteVideo gives the pairs of frames as one block, and their times only as positions. The reference
@@ -55,12 +56,6 @@ func (v *qwen25) WriteVideo(p *local.Prompt, clip *media.Clip, label models.Labe
 		v.writePairs(p, clip, label)
 		return
 	}
-	var units []local.Unit
-	var ticks []int
-	for first, second := range pairs(clip) {
-		// Times are rounded to nanoseconds, which must not take one just below a whole tick.
-		elapsed := first.Time - clip.Frames[0].Time + time.Microsecond
-		units, ticks = append(units, local.Unit{first.Picture, second.Picture}), append(ticks, int(elapsed.Seconds()*v.tower.TicksPerSecond))
-	}
-	v.write(p, videoToken, units, ticks)
+	units, ticks := timedPairs(clip, clip.Frames[0].Time, v.tower.TicksPerSecond, true)
+	v.write(p, v.videoToken, units, ticks)
 }

@@ -32,9 +32,10 @@ func describeQwen3(checkpoint *hf.Checkpoint) (local.Architecture, error) {
 	if err := checkpoint.ReadJSON("config.json", &c); err != nil {
 		return local.Architecture{}, err
 	}
+	c.Tower.mergers = plainMergers
 	c.Text.TieEmbeddings = *cmp.Or(c.TieEmbeddings, &c.Text.TieEmbeddings)
 	decoder, err := c.Text.decoder(checkpoint.ModelType)
-	if err = cmp.Or(err, c.Tower.check(checkpoint, decoder.Width), fixedInQwen3.Check(checkpoint, "config.json")); err != nil {
+	if err = cmp.Or(err, c.Tower.check(checkpoint, decoder.Width), checkConfig(checkpoint, fixedInQwen3)); err != nil {
 		return local.Architecture{}, err
 	}
 	p, err := readProcessor(checkpoint, c.Tower.geometry, nn.VideoProcessor, true)

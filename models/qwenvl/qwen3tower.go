@@ -17,7 +17,16 @@ type qwen3Tower struct {
 	towerConfig
 	Positions int   `json:"num_position_embeddings"`
 	DeepStack []int `json:"deepstack_visual_indexes"`
+	mergers   mergerNames
 }
+
+// mergerNames are those of the list of DeepStack's mergers, and of each merger's layers.
+type mergerNames struct{ list, norm, first, second string }
+
+var (
+	plainMergers = mergerNames{"deepstack_merger_list", "norm", "linear_fc1", "linear_fc2"}
+	omniMergers  = mergerNames{"merger_list", "ln_q", "mlp.0", "mlp.2"}
+)
 
 // The learned positions are a square grid, resampled to each picture's from four corners a patch.
 const (
@@ -56,7 +65,7 @@ func (v *qwen3) Tower(root nn.Builder) []*graph.Value {
 	b, t := root.In("visual"), v.tower
 	norm := nn.Norm{Width: t.Width, Epsilon: 1e-6, Layer: true}
 	project := func(b nn.Builder, x *graph.Value) *graph.Value {
-		return t.project(b.In("linear_fc1"), b.In("linear_fc2"), x)
+		return t.project(b.In(t.mergers.first), b.In(t.mergers.second), x)
 	}
 
 	sum := b.NewResidual(b.AddToEachPicture(t.embed(b, v.pixels, true), t.positions(b.In("pos_embed")), t.Width))
@@ -70,12 +79,12 @@ func (v *qwen3) Tower(root nn.Builder) []*graph.Value {
 		sum.AddLinear(block.In("mlp", "linear_fc2"), x, t.Inner, t.Width)
 		if n := slices.Index(t.DeepStack, i); n >= 0 {
 			// These mergers normalise after the regrouping, the main one before it.
-			merger := b.In("deepstack_merger_list", n)
-			x = merger.In("norm").Normalise(t.regroup(b, sum.Value()), nn.Norm{Width: t.mergedWidth(), Epsilon: norm.Epsilon, Layer: true})
+			merger := b.In(t.mergers.list, n)
+			x = merger.In(t.mergers.norm).Normalise(t.regroup(b, sum.Value()), nn.Norm{Width: t.mergedWidth(), Epsilon: norm.Epsilon, Layer: true})
 			planes = append(planes, project(merger, x))
 		}
 	}
-	planes[0] = project(b.In("merger"), t.regroup(b, sum.Normalised(b.In("merger", "norm"), norm)))
+	planes[0] = project(b.In("merger"), t.regroup(b, sum.Normalised(b.In("merger", t.mergers.norm), norm)))
 	return planes
 }
 

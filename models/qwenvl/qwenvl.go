@@ -1,12 +1,14 @@
 // Package qwenvl describes Qwen's vision-language models, which share their treatment of frames:
-// any size in whole blocks, merged in pairs, with positions on three axes.
+// any size in whole blocks, merged in pairs, with positions on three axes. Those named Omni also hear.
 package qwenvl
 
 import (
 	"fmt"
 	"slices"
 
+	"framewise/models/hf"
 	"framewise/models/local"
+	"framewise/models/nn"
 )
 
 func init() {
@@ -14,6 +16,15 @@ func init() {
 	for _, modelType := range []string{"qwen3_vl", "qwen3_vl_moe", "qwen3_5", "qwen3_5_moe"} {
 		local.Register(modelType, describeQwen3)
 	}
+	for _, suffix := range []string{"", "_thinker"} {
+		local.Register("qwen2_5_omni"+suffix, describeQwen25Omni)
+		local.Register("qwen3_omni_moe"+suffix, describeQwen3Omni)
+	}
+}
+
+// checkConfig looks for the settings at the top of config.json, and where an Omni model has them.
+func checkConfig(checkpoint *hf.Checkpoint, fixed nn.Fixed) error {
+	return fixed.AlsoUnder("thinker_config").Check(checkpoint, "config.json")
 }
 
 // rename turns names into those that Qwen2.5-VL is published with.
@@ -24,6 +35,7 @@ var rename = local.RenamePrefixes(
 	// Later generations are published so, and transformers 4.52 saved Qwen2.5-VL so. Adapters use these too.
 	"model.language_model.", "model.",
 	"model.visual.", "visual.",
+	"model.audio_tower.", "audio_tower.",
 )
 
 // assignAxes gives each rotary frequency to time, height or width, which have the given shares of them.

@@ -12,11 +12,12 @@ import (
 // towerConfig is the part of vision_config that every generation has.
 type towerConfig struct {
 	geometry
-	Width    int `json:"hidden_size"`
-	Inner    int `json:"intermediate_size"`
-	Depth    int `json:"depth"`
-	Heads    int `json:"num_heads"`
-	OutWidth int `json:"out_hidden_size"`
+	Width    int  `json:"hidden_size"`
+	Inner    int  `json:"intermediate_size"`
+	Depth    int  `json:"depth"`
+	Heads    int  `json:"num_heads"`
+	OutWidth int  `json:"out_hidden_size"`
+	splitQKV bool // stored as three projections
 }
 
 const towerTheta = 10000
@@ -35,10 +36,10 @@ func (t towerConfig) check(checkpoint *hf.Checkpoint, textWidth int, activation 
 	case t.Temporal != 2:
 		return fmt.Errorf("config.json: a temporal_patch_size of %d is not supported", t.Temporal)
 	}
-	return nn.Fixed{
+	return checkConfig(checkpoint, nn.Fixed{
 		"vision_config.hidden_act":                 activation,
 		"vision_config.rope_parameters.rope_theta": towerTheta,
-	}.Check(checkpoint, "config.json")
+	})
 }
 
 func (t towerConfig) embed(b nn.Builder, pixels nn.Pixels, biased bool) *graph.Value {
@@ -55,10 +56,15 @@ func (t towerConfig) angles(b nn.Builder, places *graph.Value) nn.Angles {
 // attend is a block's attention up to its output projection, within each entry of the batch that group makes.
 func (t towerConfig) attend(block nn.Builder, x *graph.Value, group func(*graph.Value) *graph.Value, angles nn.Angles, mask *graph.Value) *graph.Value {
 	b := block.In("attn", "qkv")
-	weight, bias := b.Stored("weight", 3*t.Width, t.Width), b.Stored("bias", 3*t.Width)
-	// Applying the fused projection as three saves splitting its result.
 	third := func(i int) *graph.Value {
-		return group(b.In(i).Project(x, "weight", weight.Rows(i*t.Width, t.Width), b.In(i).Weight("bias", bias.Rows(i*t.Width, t.Width))))
+		return group(block.In("attn", []string{"q", "k", "v"}[i]).Linear(x, t.Width, t.Width, true))
+	}
+	if !t.splitQKV {
+		weight, bias := b.Stored("weight", 3*t.Width, t.Width), b.Stored("bias", 3*t.Width)
+		// Applying the fused projection as three saves splitting its result.
+		third = func(i int) *graph.Value {
+			return group(b.In(i).Project(x, "weight", weight.Rows(i*t.Width, t.Width), b.In(i).Weight("bias", bias.Rows(i*t.Width, t.Width))))
+		}
 	}
 	q, k := b.Rotate(third(0), t.Heads, angles), b.Rotate(third(1), t.Heads, angles)
 	if mask != nil {

@@ -20,7 +20,9 @@ RECORDED = ROOT / "internal" / "testmodel" / "recorded"
 RECIPES = json.loads((RECORDED.parent / "recipes.json").read_text())
 SHARED = ROOT.parent / "shared" / "checkpoints"
 SPECIAL_TOKENS = """<|endoftext|> <|im_start|> <|im_end|> <|vision_start|> <|vision_end|> <|image_pad|> <|video_pad|>
-    <image> <video> <fake_token_around_image> <global-img> <img> </img> <IMG_CONTEXT>"""
+    <image> <video> <fake_token_around_image> <global-img> <img> </img> <IMG_CONTEXT>
+    <|audio_start|> <|audio_end|> <|audio_pad|>
+    <|vision_bos|> <|vision_eos|> <|IMAGE|> <|VIDEO|> <|audio_bos|> <|audio_eos|> <|AUDIO|>"""
 
 Shapes = dict[str, list[int]]
 
@@ -39,6 +41,14 @@ def picture(name: str, width: int, height: int) -> Any:
     rows, columns = height // 20 + 1, width // 20 + 1
     squares = noise(name, rows * columns * 3).reshape(rows, columns, 3).repeat(20, 0).repeat(20, 1)
     return squares[:height, :width] // 4 * 3 + noise(name + " grain", height * width * 3).reshape(height, width, 3) // 4
+
+
+def sound(samples: int) -> Any:
+    """A square wave with some hiss, whose pitch and loudness change ten times a second."""
+    i = np.arange(samples)
+    notes = noise("notes", 2 * (samples // 1600 + 1)).astype(int).reshape(-1, 2)[i // 1600]
+    gain, half_period = notes[:, 0] % 16, notes[:, 1] % 60 + 2
+    return (gain * gain * (i // half_period % 2 * 256 + noise("hiss", samples) - 256) / 65536).astype(np.float32)
 
 
 def centre_and_spread(name: str, shape: list[int], model_type: str) -> tuple[float, float]:
@@ -69,14 +79,21 @@ def write_weights(path: Path, shapes: Shapes, model_type: str) -> None:
 
 
 def compact(shapes: Shapes, model_type: str) -> list[str]:
-    """One line for the weights that differ only in their layer: name, shape, centre and spread."""
-    layers: dict[str, list[int]] = defaultdict(list)
-    for name, shape in shapes.items():
-        head, *rest = re.split(r"(?<=\.)(\d+)(?=\.)", name, maxsplit=1)
-        centre, spread = centre_and_spread(name, shape, model_type)
-        line = f"{head}{'{}' + rest[1] if rest else ''} {'x'.join(map(str, shape))} {centre} {spread}"
-        layers[line] += [int(number) for number in rest[:1]]
-    return sorted(line.format("{" + ",".join(map(str, sorted(numbers))) + "}") for line, numbers in layers.items())
+    """One line for the weights that differ only in their layer or expert: name, shape, centre and spread."""
+    lines = [
+        " ".join([name, "x".join(map(str, shape)), *map(str, centre_and_spread(name, shape, model_type))])
+        for name, shape in shapes.items()
+    ]
+    return sorted(join_numbered(join_numbered(lines, r"(?<=\.)(\d+)(?=\.)"), r"(?<=\.experts\.)(\d+)"))
+
+
+def join_numbered(lines: list[str], number: str) -> list[str]:
+    """Join the lines that differ only in a pattern's first match."""
+    groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for line in lines:
+        pieces = re.split(number, line, maxsplit=1)
+        groups[tuple(pieces[::2])] += map(int, pieces[1:2])
+    return [("{" + ",".join(map(str, sorted(numbers))) + "}").join(ends) for ends, numbers in groups.items()]
 
 
 def merge(base: Any, patch: Any) -> Any:
@@ -118,16 +135,26 @@ def write_byte_tokenizer() -> None:
     (RECORDED / "tokenizer.json").write_text(tokenizer.to_str() + "\n")
 
 
+def read_config(folder: Path | str) -> Any:
+    """A checkpoint's configuration, or for an Omni model that of its thinker."""
+    config = transformers.AutoConfig.from_pretrained(folder)
+    return getattr(config, "thinker_config", config)
+
+
 def model_class(config: Any) -> Any:
     sees = hasattr(config, "vision_config")
     return transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
 
 
-def published_shapes(config: Any, experts: str | None) -> Shapes:
+def published_shapes(config: Any, recipe: dict[str, Any]) -> Shapes:
     """The weights of a model built on the meta device, named and laid out as its makers publish them."""
     with torch.device("meta"):
         model = model_class(config).from_config(config)
+    experts, omni = recipe.get("experts"), [(r"^model\.(?=visual|audio)", ""), (r"^model\.language_model", "model")]
+    omni.append(("^", recipe.get("prefix", "thinker.")))
     renames = {
+        "qwen2_5_omni_thinker": omni,
+        "qwen3_omni_moe_thinker": omni,
         "qwen2_5_vl": [(r"^model\.visual", "visual"), (r"^model\.language_model", "model")],
         "internvl": [
             (r"^model\.language_model", "language_model.model"),
@@ -139,7 +166,12 @@ def published_shapes(config: Any, experts: str | None) -> Shapes:
     for name, weight in model.named_parameters():
         for old, new in renames.get(config.model_type, []):
             name = re.sub(old, new, name)
-        shapes[name] = list(weight.mT.shape if experts == "transposed" and ".experts." in name else weight.shape)
+        if experts == "separate" and ".experts." in name:
+            head, _, stacked = name.rpartition(".")
+            parts, (count, rows, columns) = stacked.split("_")[:-1], weight.shape
+            shapes |= {f"{head}.{i}.{p}_proj.weight": [rows // len(parts), columns] for i in range(count) for p in parts}
+        else:
+            shapes[name] = list(weight.mT.shape if experts == "transposed" and ".experts." in name else weight.shape)
     return shapes
 
 

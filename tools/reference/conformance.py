@@ -16,7 +16,7 @@ import numpy as np
 import peft
 import torch
 import transformers
-from checkpoints import RECIPES, RECORDED, ROOT, noise, picture
+from checkpoints import RECIPES, RECORDED, ROOT, noise, picture, sound
 from transformers.video_utils import VideoMetadata
 
 EXPECTED = ROOT / "models" / "conformance" / "testdata"
@@ -38,8 +38,8 @@ class Reference:
     """A checkpoint as transformers runs it, in f32."""
 
     def __init__(self, folder: Path | str, own_template: bool = False) -> None:
-        self.config = transformers.AutoConfig.from_pretrained(folder)
-        self.sees = hasattr(self.config, "vision_config")
+        self.config = checkpoints.read_config(folder)
+        self.sees, self.hears = hasattr(self.config, "vision_config"), hasattr(self.config, "audio_config")
         self.processor = (transformers.AutoProcessor if self.sees else transformers.AutoTokenizer).from_pretrained(
             folder
         )
@@ -49,6 +49,9 @@ class Reference:
         for name in ("image_token_id", "video_token_id"):  # the recipes mix configurations and tokenizers
             if hasattr(self.config, name):
                 setattr(self.config, name, self.tokenizer.convert_tokens_to_ids(getattr(self.processor, name[:-3])))
+        for name in ("audio", "audio_start", "vision_start") if self.hears else ():
+            token = getattr(self.processor, f"{name}_token".replace("start", "bos"))
+            setattr(self.config, f"{name}_token_id", self.tokenizer.convert_tokens_to_ids(token))
         self.model, loading = checkpoints.model_class(self.config).from_pretrained(
             folder, config=self.config, dtype=torch.float32, output_loading_info=True
         )
@@ -62,10 +65,12 @@ class Reference:
         frames = np.zeros((max(clip["frames"], 2), *clip["source"][::-1], 3), np.uint8)  # Qwen3 refuses just one
         if options.get("framesAs") == "images":
             grid = self.processor.image_processor(frames[0])["image_grid_thw"]
+        elif self.hears and "maxPixels" not in options:  # the whole processor has a budget of its own
+            grid = self.processor(text=self.processor.video_token, videos=[frames])["video_grid_thw"]
         else:
             size = dict(self.processor.video_processor.size)
             if "maxPixels" in options:
-                shared_by = 1 if self.config.model_type == "qwen2_5_vl" else len(frames) + len(frames) % 2
+                shared_by = 1 if self.config.model_type.startswith("qwen2") else len(frames) + len(frames) % 2
                 size["longest_edge"] = options["maxPixels"] * shared_by
             grid = self.processor.video_processor([frames], size=size, do_sample_frames=False)["video_grid_thw"]
         return [int(grid[0][axis]) * self.config.vision_config.patch_size for axis in (2, 1)]
@@ -74,27 +79,38 @@ class Reference:
         """The model's inputs. Frames are made at their final size, so that no resampling filter matters."""
         options = case.get("options", {})
         content: list[dict[str, str]] = []
-        images, videos, metadata = [], [], []
+        images, videos, metadata, sounds = [], [], [], []
+        rate, woven = None, False
         for part in case["parts"]:
             if "text" in part:
                 content.append({"type": "text", "text": part["text"]})
             elif "image" in part:
                 content.append({"type": "image"})
                 images.append(picture("still", *part["image"]))
-            else:
+            elif "clip" in part:
                 clip = RECIPES["clips"][part["clip"]]
                 count, length = clip["frames"], clip["milliseconds"]
                 sizes[case["id"]] = self.frame_size(clip, options)
                 frames = [picture(f"{part['clip']} {i}", *sizes[case["id"]]) for i in range(count)]
-                times = [(2 * i + 1) * length // (2 * count) for i in range(count)]
+                times = [(2 * i + ("fromZero" not in clip)) * length // (2 * count) for i in range(count)]
+                rate = 1000 * count / length
                 if options.get("framesAs") == "images":
                     images += frames
                     for time in times:
                         content += [{"type": "text", "text": f"Timestamp: {time / 1000:g} seconds."}, {"type": "image"}]
+                elif "labelled" in part:  # each pair is a video of its own
+                    for i in range(0, count, 2):
+                        label = f"Timestamp: {(times[i] + times[i + 1]) / 2000:g} seconds."
+                        content += [{"type": "text", "text": label}, {"type": "video"}]
+                        videos.append(np.stack(frames[i : i + 2]))
                 else:
+                    woven = "sound" in part
                     content.append({"type": "video"})
                     videos.append(np.stack(frames))
                     metadata.append(VideoMetadata(length, fps=1000, duration=length / 1000, frames_indices=times))
+            if "sound" in part:
+                sounds.append(sound(part["sound"]))
+                content += [] if woven else [{"type": "audio"}]
         switch = {"enable_thinking": options["thinking"] == "on"} if "thinking" in options else {}
         message = {"role": "user", "content": content if self.sees else content[0]["text"]}
         text = self.processor.apply_chat_template(
@@ -104,11 +120,15 @@ class Reference:
             return self.tokenizer(text, add_special_tokens=False, return_tensors="pt")
         whole = {"smolvlm": {"do_image_splitting": False}, "internvl": {"crop_to_patches": False}}
         as_images = {"do_resize": False} | whole.get(self.config.model_type, {})
+        as_video = {"do_resize": False, "do_sample_frames": False, "video_metadata": metadata or None}
+        hearing = {"audio": sounds or None, "load_audio_from_video": woven, "audio_from_video_indices": [0] * woven}
         inputs = self.processor(
             text=[text], images=images or None, videos=videos or None, add_special_tokens=False, return_tensors="pt",
             images_kwargs=as_images if options.get("framesAs") == "images" else {},
-            videos_kwargs={"do_resize": False, "do_sample_frames": False, "video_metadata": metadata or None},
+            videos_kwargs=as_video | ({"fps": rate} if self.hears else {}), **(hearing if self.hears else {}),
         )  # fmt: skip
+        if woven:
+            inputs["use_audio_in_video"] = True
         if self.config.model_type == "smolvlm" and images and videos:  # its processor keeps only the video's pixels
             pixels = [
                 self.processor.image_processor(images, return_tensors="pt")["pixel_values"],
@@ -122,7 +142,9 @@ class Reference:
         inputs = self.inputs(case, sizes)
         ids = inputs["input_ids"][0]
         positions = torch.arange(len(ids)).expand(3, -1)
-        if hasattr(self.model.base_model, "get_rope_index"):
+        if self.hears:  # as generate does
+            positions = self.model._prepare_position_ids_for_generation(ids[None], dict(inputs))[1:, 0]
+        elif hasattr(self.model.base_model, "get_rope_index"):
             positions = self.model.base_model.get_rope_index(**inputs)[0][:, 0]
         out = self.model.generate(
             **inputs, max_new_tokens=case["tokens"], do_sample=False, output_logits=True, return_dict_in_generate=True
@@ -134,6 +156,8 @@ class Reference:
             "image" in part and (part["image"][0] % 224 or not self.config.model_type.startswith("qwen"))
             for part in case["parts"]
         )
+        # Positions with fractions are compared in hundredths.
+        positions = (positions * 100).round() if (positions % 1).any() else positions
         return {
             "id": case["id"], "length": len(ids), "ids": digest(ids), "positions": digest(positions.T),
             "tolerance": 2e-2 if filtered else 2e-4, "text": self.tokenizer.decode(chosen, skip_special_tokens=True),
@@ -182,10 +206,10 @@ def build(folder: Path, recipe: dict[str, Any]) -> tuple[Reference | None, dict[
             files[path.name] = json.loads(path.read_text()) if path.suffix == ".json" else path.read_text()
     else:
         checkpoints.assemble(folder, recipe)
-        config = transformers.AutoConfig.from_pretrained(folder)
-        shapes = checkpoints.published_shapes(config, recipe.get("experts"))
+        config = checkpoints.read_config(folder)
+        shapes = checkpoints.published_shapes(config, recipe)
     recorded = {"files": files, "weights": checkpoints.compact(shapes, config.model_type)}
-    if not original and "layers" not in recipe:
+    if not original and "layers" not in recipe or "fullSize" in recipe:
         return None, recorded
     checkpoints.write_weights(folder / f"{stem}.safetensors", shapes, config.model_type)
     reference = Reference(folder / "base" if "adapts" in recipe else folder, own_template="sources" not in recipe)
@@ -215,7 +239,8 @@ def record(folder: Path, recipe: dict[str, Any]) -> None:
         for case in RECIPES["cases"]:
             needs_sight = any("text" not in part for part in case["parts"])
             wanted = case["id"] == "odd" if "adapts" in recipe else case.get("flag") in [None, *recipe.get("flags", [])]
-            if wanted and (reference.sees or not needs_sight):
+            needs_hearing = any("sound" in part for part in case["parts"])
+            if wanted and (reference.sees or not needs_sight) and (reference.hears or not needs_hearing):
                 answers.append(reference.answer(case, recorded["frames"]))
         recorded["cases"] = [answer["id"] for answer in answers]
         write_json(EXPECTED / f"{recipe['name']}.json", {"answers": answers})
