@@ -2,6 +2,8 @@
 // numbers and never sees a tensor.
 package infer
 
+import "slices"
+
 // Token is one place in a prompt. Two prompts share a prefix as far as their Tokens are equal.
 type Token struct {
 	ID       int32
@@ -19,7 +21,7 @@ type Request struct {
 // Group is all the requests on one video, arranged by the prefixes that they share.
 type Group struct {
 	id       int
-	leaves   []*node // in depth-first order, so that neighbours share the most
+	leaves   []*node // in the order that they are to be computed
 	pictures []picture
 	open     int // unfinished leaves
 }
@@ -32,6 +34,8 @@ type node struct {
 	tokens []Token // from the root on; a leaf appends its answer as it becomes known
 	length int     // len(tokens), plus one while a chosen token is still on the device
 	open   int     // unfinished leaves at or below this node
+	// picturesEnd is where the edge's last picture ends, or 0 if it has none.
+	picturesEnd int
 
 	// While resident in the cache:
 	pages    []int32 // from the root on
@@ -54,7 +58,8 @@ const inner = -1
 const minShared = 16
 
 // NewGroup builds the prefix tree of requests. The id names the group in plans, and pictureRows
-// gives the number of feature rows of each picture.
+// gives the number of feature rows of each picture. Requests keep their order, so that the caller can put
+// those with the same pictures side by side, except that those which share a long prefix go together.
 func NewGroup(id int, requests []Request, pictureRows []int) *Group {
 	g := &Group{id: id, pictures: make([]picture, len(pictureRows)), open: len(requests)}
 	for i, rows := range pictureRows {
@@ -65,21 +70,20 @@ func NewGroup(id int, requests []Request, pictureRows []int) *Group {
 		all[i] = i
 	}
 	if len(all) > 0 {
-		g.branch(requests, all, nil, 0)
+		g.leaves = inOrder(g.branch(requests, all, nil, 0))
 	}
 	return g
 }
 
-// branch adds the members, whose first `agreed` tokens are equal, below parent.
-func (g *Group) branch(requests []Request, members []int, parent *node, agreed int) {
+// branch adds the members, whose first `agreed` tokens are equal, below parent. It returns their leaves,
+// in runs that are to stay together.
+func (g *Group) branch(requests []Request, members []int, parent *node, agreed int) (runs [][]*node) {
 	first := requests[members[0]]
 	if len(members) == 1 {
 		n := len(first.Prompt)
-		g.leaves = append(g.leaves, &node{
-			group: g, parent: parent, tokens: first.Prompt[:n:n], length: n, open: 1,
-			request: members[0], promptLen: n, maxTokens: first.MaxTokens,
-		})
-		return
+		leaf := g.newNode(parent, first.Prompt[:n:n], 1)
+		leaf.request, leaf.promptLen, leaf.maxTokens = members[0], n, first.MaxTokens
+		return [][]*node{{leaf}}
 	}
 	// Each leaf keeps at least its last token, whose logits start its answer.
 	end := len(first.Prompt) - 1
@@ -91,8 +95,10 @@ func (g *Group) branch(requests []Request, members []int, parent *node, agreed i
 		}
 		end = same
 	}
+	// A prefix stays in the cache until its last leaf ends, which matters only if it is most of what is left.
+	long := end-parent.end() >= len(first.Prompt)-end
 	if end-parent.end() >= minShared {
-		parent = &node{group: g, parent: parent, tokens: first.Prompt[:end], length: end, open: len(members), request: inner}
+		parent = g.newNode(parent, first.Prompt[:end], len(members))
 	}
 	var parts [][]int
 	partOf := map[Token]int{}
@@ -109,8 +115,28 @@ func (g *Group) branch(requests []Request, members []int, parent *node, agreed i
 		parts = append(parts, []int{m})
 	}
 	for _, part := range parts {
-		g.branch(requests, part, parent, end+1)
+		runs = append(runs, g.branch(requests, part, parent, end+1)...)
 	}
+	if long {
+		return [][]*node{inOrder(runs)}
+	}
+	return runs
+}
+
+func (g *Group) newNode(parent *node, tokens []Token, leaves int) *node {
+	n := &node{group: g, parent: parent, tokens: tokens, length: len(tokens), open: leaves, request: inner}
+	for i := parent.end(); i < len(tokens); i++ {
+		if tokens[i].Picture != 0 {
+			n.picturesEnd = i + 1
+		}
+	}
+	return n
+}
+
+// inOrder joins runs of leaves in the order of their first requests.
+func inOrder(runs [][]*node) []*node {
+	slices.SortFunc(runs, func(a, b []*node) int { return a[0].request - b[0].request })
+	return slices.Concat(runs...)
 }
 
 // end is where the edges below n begin. The root's parent is nil.

@@ -140,6 +140,10 @@ func (s *Scheduler) prefill(plan *Plan) []row {
 			break
 		}
 		if !n.prefilling() {
+			if n.computed < n.picturesEnd {
+				// It waits a step for its parent. Newer work could push out the features that it needs.
+				break
+			}
 			continue
 		}
 		next := n.tokens[n.computed:min(n.length, n.computed+budget)]

@@ -284,3 +284,27 @@ func TestCheckRefusesWhatTheKernelWouldIgnore(t *testing.T) {
 		}
 	}
 }
+
+// As in an ablation: four labellings of one set of pictures, then two of another, of which one has the labels of
+// an earlier variant. Only one set fits in the feature rows.
+func TestVariantsOfAVideoEncodeEachPictureOnce(t *testing.T) {
+	for _, size := range []struct{ pictures, rows int }{{16, 720}, {64, 256}} {
+		v := video{pictures: slices.Repeat([]int{size.rows}, 2*size.pictures)}
+		for _, variant := range []struct{ set, label int }{{0, 1}, {0, 0}, {0, 2}, {0, 3}, {1, 0}, {1, 3}} {
+			prompt := extend(nil, 9, 20)
+			for picture := range size.pictures {
+				prompt = extend(prompt, int32(variant.label), 20*min(variant.label, 1))
+				prompt = extend(prompt, -int32(variant.set*size.pictures+picture+1), size.rows)
+			}
+			for question := range int32(3) {
+				v.requests = append(v.requests, Request{extend(prompt, 4+question, 60), 2})
+			}
+		}
+		for _, pages := range []int{100, 4000} {
+			c := Config{Pages: pages, PageSize: 256, Lanes: 256, Chunk: 4096, Riders: 8, DecodeTurns: 1, FeatureRows: 16384}
+			if _, runner := drive(t, c, []video{v, v, v}, true); runner.encoded != 3*len(v.pictures) {
+				t.Errorf("%+v in %d pages: %d pictures were encoded, want %d", size, pages, runner.encoded, 3*len(v.pictures))
+			}
+		}
+	}
+}
