@@ -20,7 +20,9 @@ type Whisper struct{ Width, Bins, EncoderLayers, DecoderLayers, Text, Positions 
 func SmallWhisper() Whisper { return Whisper{128, 128, 2, 2, 259, 24} }
 
 // LargeWhisper has the sizes of large-v3, or with 4 decoder layers of large-v3-turbo.
-func LargeWhisper(decoderLayers int) Whisper { return Whisper{1280, 128, 32, decoderLayers, 50358, 448} }
+func LargeWhisper(decoderLayers int) Whisper {
+	return Whisper{1280, 128, 32, decoderLayers, 50358, 448}
+}
 
 // Write writes the checkpoint into a folder. Unless they are random, its weights are zeros in a sparse file.
 func (w Whisper) Write(dir string, random bool) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -16,8 +17,8 @@ import (
 )
 
 const (
-	// A window has no speech if the model both says so, and is unsure of the text that it then gives.
-	noSpeechProb, unsureLogProb = 0.6, -1.0
+	// Text is invented if its typical token is less likely than unsure, and than that nobody speaks.
+	unsure = 0.4
 	// retries is how often in a row a part of a window may be heard again, and shortestSplit is the
 	// least that is worth halving.
 	retries, shortestSplit = 3, 5 * second
@@ -132,7 +133,7 @@ func (c *config) spans(tokens []int32) (closed []span, open *span) {
 
 // judge says which of a finished row's text to keep, and which parts of its window to hear again.
 func (c *config) judge(w window, r *row, mayRetry bool) (keep []span, again []window) {
-	if r.noSpeech > noSpeechProb && r.logProb/float64(len(r.tokens)+1) < unsureLogProb {
+	if math.Exp(r.logProb/float64(len(r.tokens)+1)) < min(unsure, r.noSpeech) {
 		return nil, nil
 	}
 	keep, open := c.spans(r.tokens)
@@ -147,31 +148,34 @@ func (c *config) judge(w window, r *row, mayRetry bool) (keep []span, again []wi
 		for trusted > r.period && r.text[trusted-1] == r.text[trusted-1-r.period] {
 			trusted--
 		}
-		all = firstTokens(all, trusted)
-		keep = all[:len(all)-1]
+		all = firstTokens(all, trusted, r.period)
+		if keep = all[:len(all)-1]; r.noSpeech > 0.5 {
+			all = keep // a loop is sure of itself even over music
+		}
 	}
 	resume := 0
 	if len(keep) > 0 {
 		resume = keep[len(keep)-1].end
 	}
-	rest := w.part(resume, w.blocks())
 	switch {
 	case !mayRetry, r.ended && (open == nil || resume == 0):
 		return all, nil
-	case r.period == 0 && resume > 0:
-		return keep, []window{rest}
-	case rest.blocks() < shortestSplit:
+	case resume > 0:
+		return keep, []window{w.part(resume, w.blocks())}
+	case w.blocks() < shortestSplit:
 		return all, nil
 	}
-	middle := rest.pause(rest.blocks()/3, rest.blocks()*2/3, 0)
-	return keep, []window{rest.part(0, middle), rest.part(middle, rest.blocks())}
+	middle := w.pause(w.blocks()/3, w.blocks()*2/3, 0)
+	return nil, []window{w.part(0, middle), w.part(middle, w.blocks())}
 }
 
-// firstTokens cuts spans after count tokens of text.
-func firstTokens(spans []span, count int) (kept []span) {
+// firstTokens cuts spans after count tokens of text, or less than spare more if a span ends there.
+func firstTokens(spans []span, count, spare int) (kept []span) {
 	for i := 0; count > 0; i++ {
 		s := spans[i]
-		s.text = s.text[:min(len(s.text), count)]
+		if len(s.text) >= count+spare {
+			s.text = s.text[:count]
+		}
 		kept, count = append(kept, s), count-len(s.text)
 	}
 	return kept

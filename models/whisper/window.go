@@ -22,8 +22,8 @@ const (
 	faintest = 1e-10
 	// margin is kept around bursts, for the soft edges of words. Less than slack beyond it is not worth cutting.
 	margin, slack = second / 4, second / 2
-	// A window ends at a pause between these blocks. Whisper takes speech that reaches its very end as unfinished.
-	earliestCut, latestCut = 20 * second, 29*second + second/2
+	// A window ends at a pause between these blocks. Whisper leaves out, as unfinished, speech that goes on much later.
+	earliestCut, latestCut = 20 * second, 28*second + second/2
 )
 
 // A window is a stretch of a track, of 30 s at most.
