@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -56,10 +57,21 @@ func envPath(name string) string {
 }
 
 func expand(path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		path = home + path[1:]
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		path = homeDir() + path[1:]
 	}
 	return os.ExpandEnv(path)
+}
+
+// homeDir does as Python does: without HOME, as in some batch jobs, it asks for the account's.
+func homeDir() string {
+	if home := os.Getenv("HOME"); home != "" {
+		return home
+	}
+	if account, err := user.Current(); err == nil {
+		return account.HomeDir
+	}
+	return "~"
 }
 
 // Model returns the snapshot of owner/name or owner/name@revision, downloading what the cache lacks.

@@ -241,9 +241,13 @@ func TestEnvironment(t *testing.T) {
 			t.Setenv(name, "")
 		}
 	}
+	t.Setenv("HOME", "")
+	t.Setenv("XDG_CACHE_HOME", "")
+	if cache := expand("~/.cache"); !filepath.IsAbs(cache) {
+		t.Errorf("without HOME, the cache is %s", cache)
+	}
 	home := t.TempDir()
 	t.Setenv("HOME", home)
-	t.Setenv("XDG_CACHE_HOME", "")
 	t.Setenv("TRANSFORMERS_OFFLINE", "")
 	check(t, os.WriteFile(filepath.Join(home, "token"), []byte("saved\r\n"), 0o600))
 	for _, step := range [][3]string{

@@ -70,9 +70,10 @@ $(ORT_GPU): | $(FFMPEG)
 	mv $(@D)/wheels/nvidia/cu13/include $(@D)
 	rm -r $(@D)/wheels && touch $@
 
+# The empty cuDNN hides the real one of the cuda flavour, which cannot start without a GPU.
 $(NULL_DEVICE): $(ORT_GPU) tools/nulldevice/build tools/nulldevice/null_device.c
 	rm -rf $(@D) && tools/nulldevice/build $(<D)/libonnxruntime_providers_cuda.so $(<D)/include $(@D)
-	ln $(<D)/*.so $(@D) && touch $@
+	ln $(<D)/*.so $(@D) && touch $(@D)/libcudnn.so.9 $@
 
 $(LINTERS): | $(CONDA)
 	$(conda_create) golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0
