@@ -4,7 +4,7 @@ include tools/setup.mk tools/package/package.mk tools/gpucheck/bundle.mk
 .PHONY: build test race fuzz vulncheck soak lint demo reference env clean
 
 build: $(RUNTIME)
-	go build -o bin/framewise ./cmd/framewise
+	go build -ldflags "-X main.version=$$(git describe --tags --always --dirty 2>/dev/null)" -o bin/framewise ./cmd/framewise
 
 test: $(RUNTIME) $(NULL_DEVICE)
 	go test -timeout 30m ./...

@@ -85,14 +85,16 @@ func (c *candidatesCmd) Run(app *app, parsed *kong.Context) error {
 	if flag, value, joined := strings.Cut(current, "="); joined && strings.HasPrefix(flag, "--") {
 		before, current, lead = append(before, flag), value, flag+"="
 	}
+	var lines strings.Builder
 	for _, word := range candidates(parsed.Model.Node, before, strings.HasPrefix(current, "-")) {
 		if word == anyFile {
-			fmt.Fprintln(app.stdout, word)
+			fmt.Fprintln(&lines, word)
 		} else if strings.HasPrefix(word, current) {
-			fmt.Fprintln(app.stdout, lead+word)
+			fmt.Fprintln(&lines, lead+word)
 		}
 	}
-	return nil
+	_, err := fmt.Fprint(app.stdout, lines.String())
+	return err
 }
 
 func candidates(node *kong.Node, before []string, wantsFlag bool) (words []string) {

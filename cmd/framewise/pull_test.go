@@ -46,7 +46,7 @@ func TestPulledBenchmarksRun(t *testing.T) {
 		if !ok {
 			t.Fatalf("printed %q", w.stdout)
 		}
-		if strings.Contains("daily-omni omnivideobench", name) {
+		if name == "daily-omni" || name == "omnivideobench" {
 			line += " --video-only"
 		}
 		w.expect(0, "run "+name+" --data "+dir+" --model model --dry-run --frames 2"+line)

@@ -11,6 +11,9 @@ import (
 	"framewise/infer/ort"
 )
 
+// version is the tag or commit, which make sets: Go's own stamp is missing in some checkouts.
+var version string
+
 // versionFlag is not kong's own, which wants the text beforehand: only this flag should load the libraries.
 type versionFlag bool
 
@@ -20,8 +23,8 @@ func (versionFlag) BeforeReset(parser *kong.Kong) error {
 	if err != nil {
 		runtime = fmt.Sprintf("none (%v)", err)
 	}
-	fmt.Fprintf(parser.Stdout, "Framewise %s (%s)\nFFmpeg %s\nONNX Runtime %s\nCUDA %s\n",
-		build.Main.Version, build.GoVersion, decode.Version(), runtime, cmp.Or(ort.CUDAVersion(), "none (this build is for the CPU)"))
+	_, err = fmt.Fprintf(parser.Stdout, "Framewise %s (%s)\nFFmpeg %s\nONNX Runtime %s\nCUDA %s\n",
+		cmp.Or(version, build.Main.Version), build.GoVersion, decode.Version(), runtime, cmp.Or(ort.CUDAVersion(), "none (this build is for the CPU)"))
 	parser.Exit(0)
-	return nil
+	return err
 }

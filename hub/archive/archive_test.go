@@ -45,7 +45,7 @@ func FuzzVolumes(f *testing.F) {
 	member, _ := writer.Create("a")
 	_, _ = member.Write([]byte("content"))
 	writer.Close()
-	first := plain.Bytes()[:bytes.Index(plain.Bytes(), entrySignature[:])]
+	first, _, _ := bytes.Cut(plain.Bytes(), entrySignature[:])
 	last := plain.Bytes()[len(first):]
 	end := last[len(last)-22:]
 	end[4], end[6], end[16] = 1, 1, 0 // the directory starts the second volume

@@ -60,8 +60,8 @@ def assemble(tree: Path, program: Path, ffmpeg: Path, ort: Path, docs: Path) -> 
             shutil.copyfile(folder / name, target)
     shutil.copytree(docs, tree / "share/doc/framewise", copy_function=shutil.copyfile)
     # Running the copy also shows that it is whole, before it replaces another.
-    for shell, name in COMPLETIONS.items():
-        write(tree / name, output(tree / "bin/framewise", "completion", shell).encode(), 0o644)
+    for shell, script in COMPLETIONS.items():
+        write(tree / script, output(tree / "bin/framewise", "completion", shell).encode(), 0o644)
 
 
 def main() -> None:

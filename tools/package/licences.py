@@ -39,12 +39,14 @@ def conda_packages(program: Path, prefix: Path, out: Path) -> Iterator[str]:
             continue
         cached = Path(packages[SISTERS.get(name, name)]["extracted_package_dir"], "info/licenses")
         texts = prefix / IN_PREFIX[name] if name in IN_PREFIX else cached
+        licence = package["license"]
         if texts.is_dir():
             shutil.copytree(texts, out / name)
         else:
+            licence += "; its text is in the package"
             print(f"warning: {name}'s licence is not in conda's cache; NOTICE says where it is", file=sys.stderr)
         address = f"https://conda.anaconda.org/conda-forge/{package['subdir']}/{package['fn']}"
-        yield f"{name} {package['version']} ({package['license']}{'' if texts.is_dir() else '; text in the package'}) {address}"
+        yield f"{name} {package['version']} ({licence}) {address}"
 
 
 def go(*arguments: str | Path) -> str:
