@@ -25,7 +25,7 @@ type reportCmd struct {
 	Published   string   `placeholder:"FILE" help:"More published scores: rows of id, benchmark, source and a column for each metric."`
 	NoPublished bool     `help:"Leave out the published scores that come with Framewise."`
 	Parser      string   `enum:",careful,official" default:"" placeholder:"NAME" help:"Read all replies by the careful or the official parser. The default is each protocol's own."`
-	MaxSize     int      `default:"40" placeholder:"MB" help:"Keep the page within this size (${default}), by leaving out pictures and the middles of long texts."`
+	MaxSize     int      `default:"48" placeholder:"MB" help:"Keep the page within this size (${default}), by leaving out pictures and the middles of long texts."`
 }
 
 func (*reportCmd) Help() string {

@@ -1,6 +1,8 @@
 package page
 
 import (
+	"fmt"
+	"io"
 	"math"
 	"path/filepath"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"framewise/bench"
 	"framewise/report/table"
 	"framewise/run"
+	"framewise/score"
 )
 
 func markdown(b *Board, kind string) (text string) {
@@ -46,6 +49,25 @@ func TestRunsOfOtherQuestionsGetTheirOwnBoards(t *testing.T) {
 	}
 	expectText(t, markdown(boards[0], "leaderboard"), "| a | 100.0 | 1 |  |", "| unanswered |  | 0 | INCOMPLETE, 1 missing |", "too few videos")
 	expectText(t, markdown(boards[0], "differences"), "unanswered has no answered question in common")
+}
+
+func TestNumbersPastAnyRangeStillGiveAPage(t *testing.T) {
+	var items []bench.Item
+	var replies []string
+	for _, n := range []string{strings.Repeat("9", 400), strings.Repeat("9", 308), "1e999", "1.7e308", `"NaN"`, `"Infinity"`} {
+		for _, form := range []string{`{"start_time": 1, "end_time": %s}`, "from 1 to %s minutes", "[1, 2, 3, %s]", `{"start_time": %s, "end_time": %[1]s}`} {
+			for _, task := range []bench.Task{bench.Temporal, bench.Spatial} {
+				items = append(items, bench.Item{ID: fmt.Sprint(len(items)), Video: fmt.Sprint(len(items)), Task: task, Span: score.Span{1, 2}, Boxes: []score.Box{{0, 0, 5, 5}}})
+				replies = append(replies, fmt.Sprintf(form, n))
+			}
+		}
+	}
+	dir := writeRun(t.TempDir(), items, run.Settings{"timestamps": "shifted", "time_shift": "10"}, func(i int, _ bench.Item) object {
+		return object{"response": replies[i], "box_space": []int{32, 32}}
+	})
+	if _, err := WriteHTML(io.Discard, must(boardsOf(nil, dir)), 1e6); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestOtherJudgesAreNotRanked(t *testing.T) {

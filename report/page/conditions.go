@@ -96,6 +96,7 @@ func (b *Board) usage() {
 			busy, memory = 100*gpu.BusyShare, float64(gpu.PeakMemory)/1e9
 		}
 		if served := p.Model.Served; served != nil {
+			p.Device = "a server" // its address is not for a page that is passed around
 			requests, prompt, output = served.Requests, served.PromptTokens, p.Model.OutputTokens
 		}
 		addRow(t, p.place, p.name, p.Device, busy, memory, float64(p.PeakMemory)/1e9, requests, prompt, output)

@@ -24,7 +24,7 @@ var assets embed.FS
 const Opening = "<!doctype html>\n<!-- Written by framewise report. -->\n"
 
 // textShare is the part of a page's size that text may take before it is shortened. Pictures get the rest.
-const textShare = 0.7
+const textShare = 0.8
 
 // boardData is what the page knows of a board before it unpacks any chunk.
 type boardData struct {

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/systeminfo"
 	"github.com/chromedp/chromedp"
 
 	"framewise/bench"
@@ -74,7 +76,7 @@ func TestPageKeepsToItsSizeAndSaysHow(t *testing.T) {
 	if _, omissions := writePage(t, 10e6, dirs...); omissions != nil {
 		t.Errorf("with room for everything: %q", omissions)
 	}
-	const size = 500_000
+	const size = 450_000
 	path, omissions := writePage(t, size, dirs...)
 	if got := must(os.Stat(path)).Size(); got > size || got < 0.9*size || len(omissions) != 2 {
 		t.Fatalf("%d bytes, and %q", got, omissions)
@@ -91,21 +93,31 @@ func TestPageKeepsToItsSizeAndSaysHow(t *testing.T) {
 	b.expect(`$$('#frames canvas').length`, "64")
 }
 
+// cpuSeconds is the time that the browser's living processes have used.
+func (b *tab) cpuSeconds() (total float64) {
+	for _, process := range must(chromedp.CallBrowser(b.ctx, systeminfo.GetProcessInfo, cdp.Empty{})).ProcessInfo {
+		total += process.CPUTime
+	}
+	return total
+}
+
 // BenchmarkLargePage times from navigation until the whole file is read and its first question is drawn.
 func BenchmarkLargePage(b *testing.B) {
 	dirs := largeRuns(b, 6, 960, 8000, 1024)
 	for _, runs := range []int{1, 6} {
 		b.Run(fmt.Sprint(runs, " runs"), func(b *testing.B) {
 			began := time.Now()
-			path, omissions := writePage(b, 40e6, dirs[:runs]...)
+			path, omissions := writePage(b, 48e6, dirs[:runs]...)
 			writing := time.Since(began)
 			b.Log(omissions)
 			tab := newTab(b)
 			tab.do(chromedp.Navigate("about:blank"))
+			before := tab.cpuSeconds()
 			for b.Loop() {
 				tab.do(chromedp.Navigate("file://" + path))
 				tab.expect(`$('.detail pre') && new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve, 0, 'drawn')))`, "drawn")
 			}
+			b.ReportMetric((tab.cpuSeconds()-before)/float64(b.N), "browser-cpu-s/op")
 			began = time.Now()
 			tab.expect(`($('#filter-text').value = 'no such text', $('#filter-text').dispatchEvent(new Event('input', {bubbles: true})))`, "true")
 			tab.expect(`texts('#tally')`, "0 of 8,000")

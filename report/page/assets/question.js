@@ -39,7 +39,7 @@ function truthOf(item, read) {
     return el(right ? 'li.right' : 'li', null, el('b', null, letter), option,
       right && el('span.chip.right', null, 'true'), letter === read && el(item.answer && !right ? 'span.chip.wrong' : 'span.chip.other', null, 'chosen'));
   });
-  const reference = options ? item.reference : item.answer;
+  const reference = options ? !item.options.includes(item.reference) && item.reference : item.answer;
   return [options && el('ul.options', null, options), reference && el('p', null, el('span.muted', null, 'Reference: '), reference),
     item.task === 'temporal' && el('p', null, el('span.muted', null, 'True span: '), spanText(item.span ?? [0, 0]))];
 }

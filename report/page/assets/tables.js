@@ -4,7 +4,8 @@ const plottable = (table, column) => ['score', 'difference'].includes(column.typ
 function plotOf(table, index) {
   const { name, type } = table.columns[index], shift = table.columns.findIndex(column => column.name === 'shift');
   const numbers = table.rows.flatMap(({ cells }) => [cells[index].value, cells[index].interval, cells[shift]?.value]).flat().filter(Number.isFinite);
-  if (type !== 'score' || !numbers.length) numbers.push(0);
+  if (type !== 'score') numbers.push(0);
+  if (type === 'score' && !table.rows.some(({ cells }) => cells[index].interval)) numbers.push(0, 100);
   const ticks = roundTicks(numbers.reduce((a, b) => Math.min(a, b)), numbers.reduce((a, b) => Math.max(a, b)));
   const share = value => (value - ticks[0]) / (ticks.at(-1) - ticks[0]);
   const at = (from, to) => ({ style: { left: percent(share(from)), width: to === undefined ? '' : percent(share(to) - share(from)) } });
@@ -38,7 +39,8 @@ function gridOf(table, plotted, replot) {
   const lines = rows.map((row, r) => {
     const cells = row.cells.map((cell, i) => i === 0 && continues(r) ? el('td', { ariaLabel: cell.text }) : cellOf(cell, columns[i], table.shown[r][i]));
     const kind = row.run ? runClass(row.run - 1) : table.kind === 'leaderboard' ? 'published' : '';
-    return el(`tr.${kind}.${continues(r) ? 'continued' : ''}`, null, withPlot(cells, plot && plot.marks(row.cells)));
+    const divider = kind === 'published' && rows[r - 1]?.run && el('tr', null, el('th.text.divider', { colSpan: columns.length + 1 }, 'Published, not measured here'));
+    return [divider, el(`tr.${kind}.${continues(r) ? 'continued' : ''}`, null, withPlot(cells, plot && plot.marks(row.cells)))];
   });
   return el(`table.${grouped ? 'grouped' : ''}.${choices > 2 ? 'stacked' : ''}`, null, el('thead', null, el('tr', null, withPlot(headings, plot?.axis))), el('tbody', null, lines));
 }
