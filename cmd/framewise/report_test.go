@@ -38,7 +38,7 @@ func TestReportExportsTables(t *testing.T) {
 
 	w.write("theirs.csv", "\ufeffID;Benchmark;Source;Accuracy\r\nRival;q.jsonl;A paper;61,5\r\nOther;vrbench;A paper;50\r\n")
 	w.expect(0, "report times --format markdown --published theirs.csv", `| Rival | 61.5 |  | published \[1\] |`, `\[1\] A paper`, "theirs.csv:3: Other is not shown")
-	for row, cause := range map[string]string{`"source":"s","acuracy":5`: `no metric "acuracy"`, `"source":"s","accuracy":"NaN"`: "percentage", `"accuracy":5`: `"source"`} {
+	for row, cause := range map[string]string{`"source":"s","top1":5`: `no metric "top1"`, `"source":"s","accuracy":"NaN"`: "percentage", `"accuracy":5`: `"source"`} {
 		w.write("theirs.jsonl", `{"id":"Rival","benchmark":"q.jsonl",`+row+"}\n")
 		w.expect(1, "report times --published theirs.jsonl", "theirs.jsonl:1", cause)
 	}
