@@ -19,6 +19,8 @@ const (
 	stretchFrames = 48
 	// skimBacklog is how many frames a thread may be ahead of its turn.
 	skimBacklog = 1024
+	// A first window of longHead packets is kept: it grew because seeking failed, and would again.
+	longHead = 4096
 )
 
 var errLateStart = errors.New("the keyframe is not a true starting point")
@@ -33,7 +35,8 @@ func Skim(ctx context.Context, path string, size media.Size, threads int, pulse 
 		return media.VideoInfo{}, err
 	}
 	defer opened.Close()
-	s := skimmer{opened.(*video), size, threads}
+	v := opened.(*video)
+	s := skimmer{v, *v.windows[0], size, threads}
 	turns := make(chan chan media.Frame, 4*threads)
 	group.SetLimit(threads + 1)
 	group.Go(func() error {
@@ -66,6 +69,7 @@ func Skim(ctx context.Context, path string, size media.Size, threads int, pulse 
 
 type skimmer struct {
 	*video
+	head    window // as the survey left it
 	size    media.Size
 	threads int
 }
@@ -81,11 +85,21 @@ func (s skimmer) stretches() iter.Seq2[run, error] {
 	}
 }
 
+// forget drops what earlier stretches read, or memory would grow with the video.
+func (s skimmer) forget() {
+	s.windows, s.reading = s.windows[:1], nil
+	if len(s.windows[0].packets) < longHead {
+		head := s.head
+		head.packets, head.shown = slices.Clone(head.packets), slices.Clone(head.shown)
+		s.windows[0] = &head
+	}
+}
+
 // stretch plans the frames from a time to a later keyframe, whose time it returns, or else noTime.
 func (s skimmer) stretch(from time.Duration, runUp bool) (_ run, next time.Duration, err error) {
 	s.demuxing.Lock()
 	defer s.demuxing.Unlock()
-	s.windows, s.reading = s.windows[:1], nil // or memory would grow with the video
+	s.forget()
 	start := from
 	if runUp {
 		start--
