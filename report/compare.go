@@ -41,6 +41,8 @@ type ComparedRun struct {
 	Metrics  Metrics `json:"metrics"`
 	Coverage *Metric `json:"coverage,omitempty"`
 	Answered int     `json:"answered"`
+	// Unread counts those that were unparsed or cut off: a run can lose by the form of its replies alone.
+	Unread int `json:"unread"`
 	// Settings has its values of those that differ between any of the runs.
 	Settings run.Settings `json:"settings"`
 	Shift    *Movement    `json:"shift,omitempty"`
@@ -73,7 +75,7 @@ func Compare(names []string, runs []*run.Results) (*Comparison, error) {
 		}
 		sides[i], settings[i] = readLike(runs[0], r), settingsOf(r)
 	}
-	varying, failures := varyingSettings(settings...), make([]error, len(runs))
+	varying, failures := worthListing(settings), make([]error, len(runs))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, side := range sides {
@@ -131,6 +133,9 @@ func (c *ComparedRun) describe(own baseline) {
 	for i := range own.outcomes {
 		if own.outcomes[i].Score.Replied() {
 			c.Answered++
+		}
+		if status := own.outcomes[i].Score.Status; status == score.Unparsed || status == score.CutOff {
+			c.Unread++
 		}
 	}
 }
@@ -237,6 +242,19 @@ func varyingSettings(all ...run.Settings) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(varying))
+}
+
+// worthListing names the settings that vary, but for built-in prompts that vary only because they describe the timestamps.
+func worthListing(all []run.Settings) []string {
+	varying := varyingSettings(all...)
+	sameTiming := func(a, b run.Settings) bool {
+		return a[timeModeSetting] == b[timeModeSetting] && a[timeFormatSetting] == b[timeFormatSetting]
+	}
+	return slices.DeleteFunc(varying, func(name string) bool {
+		return strings.HasPrefix(name, promptPrefix) && !slices.ContainsFunc(all, func(a run.Settings) bool {
+			return a["prompts"] != "built-in" || slices.ContainsFunc(all, func(b run.Settings) bool { return sameTiming(a, b) && a[name] != b[name] })
+		})
+	})
 }
 
 // shiftReference is the run that has true labels and is otherwise the same, or else the first.

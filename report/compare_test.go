@@ -225,9 +225,9 @@ func TestComparisonText(t *testing.T) {
 		answered("", run.Settings{"prompt.choice": prompt + "Think\x1b[2J.", "timestamps": "drawn"}, items, rightIf(func(i int) bool { return i%2 == 0 || i%7 < 2 })),
 		answered("", run.Settings{"prompt.choice": prompt + "Reply.", "frames": "0"}, items, rightIf(func(i int) bool { return i%3 == 0 })),
 	}
-	two := `run  answered  common  gained    lost  evidence seen
-a          80       -       -       -          50.0%
-b          80      80      12       0          50.0%
+	two := `run  answered  unread  common  gained    lost  evidence seen
+a          80       0       -       -       -          50.0%
+b          80       0      80      12       0          50.0%
 
 setting        a                                          b
 prompt.choice  …sely. Look closely. Look closely. Reply.  …. Look closely. Look closely. Think�[2J.

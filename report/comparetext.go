@@ -24,12 +24,12 @@ func (c *Comparison) Text() string {
 
 func (c *Comparison) writeRuns(w io.Writer) {
 	covered := slices.ContainsFunc(c.Runs, func(r *ComparedRun) bool { return r.Coverage != nil })
-	fmt.Fprint(w, "run\tanswered\tcommon\tgained\t  lost")
+	fmt.Fprint(w, "run\tanswered\tunread\tcommon\tgained\t  lost")
 	if covered {
 		fmt.Fprint(w, "\tevidence seen")
 	}
 	for _, r := range c.Runs {
-		fmt.Fprintf(w, "\n%s\t%8d", cell(r.Name), r.Answered)
+		fmt.Fprintf(w, "\n%s\t%8d\t%6d", cell(r.Name), r.Answered, r.Unread)
 		if r.Contrast != nil {
 			fmt.Fprintf(w, "\t%6d\t%6d\t%6d", r.Common, len(r.Gained), len(r.Lost))
 		} else {

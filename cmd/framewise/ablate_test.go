@@ -91,7 +91,9 @@ func TestAblationGridResumesAndMerges(t *testing.T) {
 		t.Errorf("%d loads\n%s", w.loads, w.stdout)
 	}
 	w.expect(0, "run q.jsonl --model model --frames 2 --timestamps none --out "+want[1], "4 of 4 questions are answered")
-	w.expect(0, "compare out")
+	if w.expect(0, "compare out", "unread", "time_format clock"); strings.Contains(w.stdout, "prompt.") {
+		t.Error(w.stdout)
+	}
 
 	w.expect(0, line+"s1 --shard 1/2")
 	w.expect(0, line+"s2 --shard 2/2")
