@@ -7,7 +7,7 @@ type Weight struct {
 	Type   Type
 	Shape  []int
 	Pieces []Piece
-	// Embedded puts the weight inside the serialised graph, where a kernel can repack it for itself.
+	// Embedded is for the matrix of a Gemm on the CPU. It goes inside the serialised graph, and the kernel repacks it.
 	// Otherwise it is an input.
 	Embedded bool
 }

@@ -147,7 +147,7 @@ func newValue(t Tensor, place *onnx.MemoryInfo) (*value, error) {
 	return v, err
 }
 
-// embedWeights offers data as the graph's weights file. It is copied when the session is created.
+// embedWeights offers data as the graph's weights file.
 func embedWeights(options *onnx.SessionOptions, data []byte) error {
 	name := C.CString(graph.WeightsFile)
 	defer C.free(unsafe.Pointer(name))

@@ -26,7 +26,7 @@ type Session struct {
 // Load puts a graph's weights on the device, unless they are already there, and opens a session.
 func (d *Device) Load(g *graph.Graph) *Session {
 	embedded := d.loadWeights(g.Weights())
-	defer d.release(embedded)
+	defer d.seal(embedded)
 	model := g.Serialise()
 	s := &Session{device: d, inputs: model.Inputs, outputs: model.Outputs}
 	d.do(func() error {
@@ -55,7 +55,7 @@ func (d *Device) sessionOptions(embedded Buffer) (*onnx.SessionOptions, error) {
 	// The graphs come fused as they should run, and their shapes change at every step.
 	err = errors.Join(o.SetGraphOptimizationLevel(onnx.GraphOptimizationLevelDisableAll), o.SetMemPattern(false))
 	if embedded.size > 0 {
-		err = errors.Join(err, embedWeights(o, embedded.host))
+		err = errors.Join(err, embedWeights(o, embedded.host), o.AddSessionConfigEntry("session.use_external_initializer_file_buffers_directly", "1"))
 	}
 	if d.IsGPU() {
 		return o, errors.Join(err, d.useCUDA(o))

@@ -1,6 +1,7 @@
 package ort
 
 import (
+	"errors"
 	"runtime"
 	"sync"
 
@@ -31,6 +32,15 @@ func (d *Device) loadWeights(weights []*graph.Weight) (embedded Buffer) {
 	}
 	embedded, _ = d.store(inside)
 	return embedded
+}
+
+// seal gives back the memory of embedded weights, which a session borrows. They are all the matrices of Gemm nodes,
+// whose kernel packs its own copy as the session opens. The addresses stay taken, so a later read would fault, and not
+// find other data.
+func (d *Device) seal(embedded Buffer) {
+	if embedded.size > 0 {
+		d.err = errors.Join(d.err, unix.Madvise(embedded.host, unix.MADV_DONTNEED), unix.Mprotect(embedded.host, unix.PROT_NONE))
+	}
 }
 
 // store lays weights end to end in one new buffer.
