@@ -28,7 +28,7 @@ func Open(ctx context.Context, o models.Options) (models.Model, error) {
 // OpenTuned is Open for tests and measurements.
 func OpenTuned(ctx context.Context, o models.Options, tuning Tuning) (*Model, error) {
 	o.Thinking = cmp.Or(o.Thinking, "auto")
-	ordinals, err := chooseDevices(cmp.Or(o.Device, "auto"))
+	ordinals, err := ChooseDevices(cmp.Or(o.Device, "auto"))
 	if err != nil {
 		return nil, err
 	}
@@ -125,8 +125,8 @@ func (m *Model) loadText(checkpoint *hf.Checkpoint, o models.Options) (g hf.Gene
 	return g, thinking, err
 }
 
-// chooseDevices turns auto, cpu, cuda or cuda:0,1 into ordinals. Without a list, it takes every GPU.
-func chooseDevices(choice string) ([]int, error) {
+// ChooseDevices turns auto, cpu, cuda or cuda:0,1 into ordinals. Without a list, it takes every GPU.
+func ChooseDevices(choice string) ([]int, error) {
 	if choice == "cpu" {
 		return []int{ort.CPU}, nil
 	}

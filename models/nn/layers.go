@@ -121,8 +121,9 @@ func (r *Residual) Value() *graph.Value {
 
 // Normalised returns the sum under the norm at b.
 func (r *Residual) Normalised(b Builder, n Norm) *graph.Value {
-	if r.addend == nil {
-		return b.Normalise(r.sum, n)
+	// The CPU's fused LayerNorm is several times slower than its plain one.
+	if r.addend == nil || n.Layer && !b.CUDA {
+		return b.Normalise(r.Value(), n)
 	}
 	op, inputs := "SkipSimplifiedLayerNormalization", []*graph.Value{r.addend, r.sum, b.Weight("weight", b.normScale(n))}
 	if n.Layer {

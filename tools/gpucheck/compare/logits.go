@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -33,6 +34,13 @@ func compareLogits(family string) (map[string]distance, error) {
 	}
 	requests := append(testmodel.Requests(family), longRequests()...)
 	requests = append(requests, models.Request{ID: "weighed", Parts: []models.Part{{Text: "Which?"}}, Choices: []string{"A", "B", "C"}})
+	// Questions on sound are also measured alone, since the allowance for experts could hide them all.
+	var heard []string
+	for i, r := range requests {
+		if slices.ContainsFunc(r.Parts, func(p models.Part) bool { return p.Sound != nil }) {
+			heard, requests[i].MaxTokens = append(heard, r.ID), 32
+		}
+	}
 	want, _, err := answer(models.Options{Dir: dir, Device: "cpu", Thinking: "off"}, local.Tuning{}, requests)
 	if err != nil {
 		return nil, err
@@ -52,7 +60,11 @@ func compareLogits(family string) (map[string]distance, error) {
 		}
 		d := measure(got, want)
 		d.Yields = usage.Yields
-		distances[name] = d
+		if distances[name] = d; heard != nil {
+			sound := maps.Clone(want)
+			maps.DeleteFunc(sound, func(id string, _ []choice) bool { return !slices.Contains(heard, id) })
+			distances[name+", sound"] = measure(got, sound)
+		}
 	}
 	return distances, nil
 }
