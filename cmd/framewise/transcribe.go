@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"framewise/hub"
 	"framewise/internal/durable"
 	"framewise/media"
@@ -37,8 +39,8 @@ func (*transcribeCmd) Help() string {
 
 Examples:
 
-    framewise transcribe film.mp4 --model openai/whisper-large-v3-turbo > film.srt
-    framewise transcribe videos --model openai/whisper-large-v3-turbo --out transcripts`
+	framewise transcribe film.mp4 --model openai/whisper-large-v3-turbo > film.srt
+	framewise transcribe videos --model openai/whisper-large-v3-turbo --out transcripts`
 }
 
 // fetchWhisper finds a checkpoint, and downloads its weights only if its small files are Whisper's.
@@ -210,8 +212,9 @@ func (t watchedTrack) Read(ctx context.Context, samples []float32) (int, error) 
 func (j *transcribeJob) transcribe(model *whisper.Model, f *speechFile, read func()) error {
 	// A place that cannot be written should show before hours of work.
 	if f.Out != "" {
-		if err := os.MkdirAll(filepath.Dir(f.Out), 0o777); err != nil {
-			return err
+		dir := filepath.Dir(f.Out)
+		if err := cmp.Or(os.MkdirAll(dir, 0o777), unix.Access(dir, unix.W_OK)); err != nil {
+			return fmt.Errorf("cannot write to %s: %w", dir, err)
 		}
 	}
 	track, err := openTrack(j.app.ctx, f.Video, j.DecodeTimeout)

@@ -23,13 +23,10 @@ const (
 
 // config holds what config.json and generation_config.json say.
 type config struct {
-	Width         int `json:"d_model"`
+	nn.SoundLayers
 	Bins          int `json:"num_mel_bins"`
 	Vocabulary    int `json:"vocab_size"`
 	Positions     int `json:"max_target_positions"`
-	EncoderLayers int `json:"encoder_layers"`
-	EncoderHeads  int `json:"encoder_attention_heads"`
-	EncoderInner  int `json:"encoder_ffn_dim"`
 	DecoderLayers int `json:"decoder_layers"`
 	DecoderHeads  int `json:"decoder_attention_heads"`
 	DecoderInner  int `json:"decoder_ffn_dim"`
@@ -73,7 +70,7 @@ func readConfig(checkpoint *hf.Checkpoint) (*config, error) {
 	}
 	sizes := nn.Sizes{
 		"d_model": c.Width, "num_mel_bins": c.Bins, "vocab_size": c.Vocabulary, "max_target_positions": c.Positions,
-		"encoder_layers": c.EncoderLayers, "encoder_attention_heads": c.EncoderHeads,
+		"encoder_layers": c.Depth, "encoder_attention_heads": c.Heads,
 		"decoder_layers": c.DecoderLayers, "decoder_attention_heads": c.DecoderHeads,
 	}
 	if err := cmp.Or(sizes.Check(), sizes.Divides("encoder_attention_heads", "d_model"), sizes.Divides("decoder_attention_heads", "d_model")); err != nil {

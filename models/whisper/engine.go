@@ -12,6 +12,7 @@ import (
 
 	"framewise/infer/graph"
 	"framewise/infer/ort"
+	"framewise/models/nn"
 )
 
 // The most windows that are decoded together. They may take a sixth of the machine's memory, or
@@ -37,6 +38,7 @@ type engine struct {
 	heard, said      ort.Feeds
 	text, scores     ort.Tensor
 	scoresCopy       ort.Buffer
+	taps             []graph.Feed // of the convolutions
 	mels, inputs     *ort.Staging
 	replays          map[int]func() // by the rows in a step
 	stepped          ort.Event
@@ -86,7 +88,8 @@ func (e *engine) allocate(g graphs) {
 	}
 	e.text, e.scores = d.Tensor(graph.Float32, e.lanes, e.textTokens()), d.Tensor(graph.Float32, e.lanes, e.scoresWidth())
 	e.scoresCopy = d.HostBuffer(4 * e.lanes * e.scoresWidth())
-	e.mels, e.inputs = d.NewStaging(graph.Align(4*windowFrames*e.Bins), 2), d.NewStaging(2*graph.Align(4*e.lanes), 1)
+	e.taps = nn.ConvolutionFeeds(e.convolutions(), nn.Grid{Chunks: 1, Frames: windowFrames, Bins: 1, Filled: windowFrames}, encodedRows)(1)
+	e.mels, e.inputs = d.NewStaging(2<<20, 2), d.NewStaging(2*graph.Align(4*e.lanes), 1)
 }
 
 func (e *engine) run(life context.Context) {
@@ -118,7 +121,7 @@ func (e *engine) admit(r *row) {
 	if lane < 0 {
 		lane, e.rows = len(e.rows), append(e.rows, nil)
 	}
-	feeds, _ := e.mels.Send(graph.FeedOf(melInput, r.mel, windowFrames, e.Bins))
+	feeds, _ := e.mels.Send(append(e.taps, graph.FeedOf(nn.Spectra, r.mel, 1, windowFrames+1, e.Bins))...)
 	for name, cache := range e.heard {
 		feeds[name] = cache.Rows(lane, 1)
 	}

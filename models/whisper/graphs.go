@@ -10,9 +10,8 @@ import (
 	"framewise/models/nn"
 )
 
-// Inputs and outputs of the graphs. A row is one window that is being decoded.
+// Inputs and outputs of the decoder. A row is one window that is being decoded.
 const (
-	melInput      = "mel"       // f32 [windowFrames, bins]
 	tokenInput    = "tokens"    // i32 [rows]
 	positionInput = "positions" // i32 [rows]
 	textOutput    = "text"      // f32 [rows, textTokens]: logits, before any is suppressed
@@ -37,8 +36,6 @@ func (c *config) saidShape(rows int) []int {
 	return []int{rows, c.DecoderHeads, c.Positions, c.Width / c.DecoderHeads}
 }
 
-func (c *config) norm() nn.Norm { return nn.Norm{Width: c.Width, Epsilon: 1e-5, Layer: true} }
-
 type graphs struct {
 	encoder, decoder *graph.Graph
 	float            graph.Type
@@ -56,23 +53,15 @@ func (c *config) emit(checkpoint *hf.Checkpoint, cuda bool) (graphs, error) {
 	return graphs{encoder.Graph, decoder.Graph, encoder.Float()}, ledger.Check(func(string) bool { return false })
 }
 
+func (c *config) convolutions() []nn.Convolution {
+	return []nn.Convolution{{Name: "conv1", In: c.Bins, Out: c.Width, Stride: 1}, {Name: "conv2", In: c.Width, Out: c.Width, Stride: 2}}
+}
+
 // emitEncoder takes one window, and gives what the decoder's layers attend to.
 func (c *config) emitEncoder(root nn.Builder) {
 	b := root.In("encoder")
-	x := b.Cast(b.Input(melInput, graph.Float32, windowFrames, c.Bins), b.Float())
-	x = c.convolve(b.In("conv1"), x, c.Bins, 1)
-	x = c.convolve(b.In("conv2"), x, c.Width, 2)
-	sum := b.NewResidual(x)
-	sum.Add(b.In("embed_positions").Parameter("weight", encodedRows, c.Width))
-	for i := range c.EncoderLayers {
-		layer := b.In("layers", i)
-		attention := layer.In("self_attn")
-		x = sum.Normalised(layer.In("self_attn_layer_norm"), c.norm())
-		q, k, v := c.project(attention, "q_proj", x, 1), c.project(attention, "k_proj", x, 1), c.project(attention, "v_proj", x, 1)
-		sum.AddLinear(attention.In("out_proj"), b.FullAttention(q, k, v, c.EncoderHeads, c.Width), c.Width, c.Width)
-		c.addMLP(layer, sum, c.EncoderInner)
-	}
-	x = sum.Normalised(b.In("layer_norm"), c.norm())
+	x := b.Add(b.Convolve(b.WindowSpectra(c.Bins, c.Bins), c.convolutions()), b.In("embed_positions").Parameter("weight", encodedRows, c.Width))
+	x = c.Emit(b, x, func(x *graph.Value) *graph.Value { return b.Reshape(x, 1, graph.Any, c.Width) }).Normalised(b.In("layer_norm"), c.Norm())
 	for i := range c.DecoderLayers {
 		for _, half := range halves {
 			heard := c.project(root.In("decoder.layers", i, "encoder_attn"), half, x, 1)
@@ -84,26 +73,9 @@ func (c *config) emitEncoder(root nn.Builder) {
 	}
 }
 
-// convolve applies a kernel of 3 frames as a product, since CUDA's Conv needs cuDNN; then GELU.
-func (c *config) convolve(b nn.Builder, x *graph.Value, in, stride int) *graph.Value {
-	var taps []int32
-	for frame := 0; frame < windowFrames; frame += stride {
-		taps = append(taps, int32(frame), int32(frame+1), int32(frame+2))
-	}
-	padded := b.Op("Pad", nil, b.Cast(x, graph.Float32), graph.Const(b.Graph, []int64{1, 0, 1, 0}))
-	x = b.Reshape(b.Gather(b.Cast(padded, b.Float()), graph.Const(b.Graph, taps), 0), graph.Any, 3*in)
-	kernel := b.Stored("weight", c.Width, in, 3).Transposed(in, 3, 1).As(c.Width, 3*in)
-	return b.Op("Gelu", nil, b.Project(x, "weight", kernel, b.Bias(c.Width, true)))
-}
-
 // project applies one of attention's projections, and gives [batch, tokens, width], where either is 1.
 func (c *config) project(b nn.Builder, name string, x *graph.Value, batch int) *graph.Value {
 	return b.Reshape(b.In(name).Linear(x, c.Width, c.Width, name != "k_proj"), batch, -batch, c.Width)
-}
-
-func (c *config) addMLP(layer nn.Builder, sum *nn.Residual, inner int) {
-	x := layer.In("fc1").LinearGELU(sum.Normalised(layer.In("final_layer_norm"), c.norm()), c.Width, inner, true)
-	sum.AddLinear(layer.In("fc2"), x, inner, c.Width)
 }
 
 // emitDecoder takes one token for each row, at any position.
@@ -114,17 +86,18 @@ func (c *config) emitDecoder(root nn.Builder) {
 	sum.Add(b.Gather(b.In("embed_positions").Parameter("weight", c.Positions, c.Width), positions, 0))
 	for i := range c.DecoderLayers {
 		layer := b.In("layers", i)
-		x := c.attendToSaid(layer.In("self_attn"), sum.Normalised(layer.In("self_attn_layer_norm"), c.norm()), positions, i)
+		x := c.attendToSaid(layer.In("self_attn"), sum.Normalised(layer.In("self_attn_layer_norm"), c.Norm()), positions, i)
 		sum.AddLinear(layer.In("self_attn.out_proj"), b.Reshape(x, graph.Any, c.Width), c.Width, c.Width)
-		x = c.attendToHeard(layer.In("encoder_attn"), sum.Normalised(layer.In("encoder_attn_layer_norm"), c.norm()), i)
+		x = c.attendToHeard(layer.In("encoder_attn"), sum.Normalised(layer.In("encoder_attn_layer_norm"), c.Norm()), i)
 		sum.AddLinear(layer.In("encoder_attn.out_proj"), b.Reshape(x, graph.Any, c.Width), c.Width, c.Width)
-		c.addMLP(layer, sum, c.DecoderInner)
+		x = layer.In("fc1").LinearGELU(sum.Normalised(layer.In("final_layer_norm"), c.Norm()), c.Width, c.DecoderInner, true)
+		sum.AddLinear(layer.In("fc2"), x, c.DecoderInner, c.Width)
 	}
 	head := root.In("proj_out")
 	if head.Shape("weight") == nil {
 		head = b.In("embed_tokens")
 	}
-	c.emitScores(head, sum.Normalised(b.In("layer_norm"), c.norm()))
+	c.emitScores(head, sum.Normalised(b.In("layer_norm"), c.Norm()))
 }
 
 // attendToSaid writes each row's key and value into its cache in place, and reads only as far as that.

@@ -116,6 +116,8 @@ type row struct {
 	err      error
 }
 
+func (r *row) speechless() bool { return r.noSpeech > 0.5 }
+
 // votes are the evidence of a file's windows for each language token.
 type votes map[int32]float64
 
@@ -167,7 +169,7 @@ func (c *config) listen(r *row, s scores) {
 	for _, token := range tokens {
 		r.votes[token] += math.Pow(math.Exp(c.logit(s, token)-own.total)*(1-r.noSpeech), 2)
 	}
-	if r.language = r.votes.leader(); math.Exp(own.top-own.total) >= sure && r.noSpeech < 0.5 {
+	if r.language = r.votes.leader(); math.Exp(own.top-own.total) >= sure && !r.speechless() {
 		r.language = own.best
 	}
 }

@@ -21,7 +21,7 @@ const (
 	unsure = 0.4
 	// retries is how often in a row a part of a window may be heard again, and shortestSplit is the
 	// least that is worth halving.
-	retries, shortestSplit = 3, 5 * second
+	retries, shortestSplit = 5, 5 * second
 )
 
 // Transcript is the speech of a track.
@@ -60,7 +60,7 @@ func (m *Model) Transcribe(ctx context.Context, track media.Track, request Reque
 				return err
 			}
 			r := t.submit(ctx, w, language)
-			group.Go(func() error { return t.finish(w, r, retries) })
+			group.Go(func() error { return t.finish(w, r, 0) })
 		}
 		return ctx.Err()
 	})
@@ -87,22 +87,24 @@ type transcription struct {
 func (t *transcription) submit(ctx context.Context, w window, language int32) *row {
 	padded := make([]float32, windowSamples)
 	copy(padded, w.samples)
-	r := &row{ctx: ctx, start: media.SampleTime(w.start), mel: media.LogMel(padded, t.Bins), language: language, votes: t.votes, done: make(chan struct{})}
+	mel := append(media.LogMel(padded, t.Bins), make([]float32, t.Bins)...) // see nn.Spectra
+	r := &row{ctx: ctx, start: media.SampleTime(w.start), mel: mel, language: language, votes: t.votes, done: make(chan struct{})}
 	t.engine.submit(r)
 	return r
 }
 
 // finish keeps a window's cues, and has the parts heard again that the model did not get through.
-func (t *transcription) finish(w window, r *row, retries int) error {
+func (t *transcription) finish(w window, r *row, tries int) error {
 	if err := t.engine.await(r); err != nil {
 		return err
 	}
-	spans, again := t.judge(w, r, retries > 0)
+	// Music makes the model loop however it is cut, so it gets one more try only.
+	spans, again := t.judge(w, r, tries == 0 || tries < retries && (r.period == 0 || !r.speechless()))
 	t.keep(w, spans, r.language)
 	for _, part := range again {
 		if first, _ := part.active(); first < part.blocks() {
 			part = part.part(first, part.blocks())
-			if err := t.finish(part, t.submit(r.ctx, part, r.language), retries-1); err != nil {
+			if err := t.finish(part, t.submit(r.ctx, part, r.language), tries+1); err != nil {
 				return err
 			}
 		}
@@ -149,7 +151,7 @@ func (c *config) judge(w window, r *row, mayRetry bool) (keep []span, again []wi
 			trusted--
 		}
 		all = firstTokens(all, trusted, r.period)
-		if keep = all[:len(all)-1]; r.noSpeech > 0.5 {
+		if keep = all[:len(all)-1]; r.speechless() {
 			all = keep // a loop is sure of itself even over music
 		}
 	}

@@ -14,7 +14,6 @@ import subprocess
 import sys
 import tempfile
 import wave
-from difflib import SequenceMatcher
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -73,14 +72,30 @@ def words(cues: list[Cue]) -> tuple[list[str], dict[int, float]]:
     return found, starts
 
 
+def align(said: list[str], heard: list[str]) -> tuple[int, list[tuple[int, int]]]:
+    """The edit distance, and the places of the words that it pairs. difflib would pair distant, similar sentences."""
+    costs = [list(range(len(heard) + 1))]
+    for word in said:
+        above, row = costs[-1], [len(costs)]
+        for j, other in enumerate(heard):
+            row.append(min(above[j] + (word != other), above[j + 1] + 1, row[j] + 1))
+        costs.append(row)
+    i, j, pairs = len(said), len(heard), []
+    while i and j:
+        if costs[i][j] == costs[i - 1][j - 1] + (said[i - 1] != heard[j - 1]):
+            i, j = i - 1, j - 1
+            pairs.append((i, j))
+        elif costs[i][j] == costs[i - 1][j] + 1:
+            i -= 1
+        else:
+            j -= 1
+    return costs[-1][-1], pairs[::-1]
+
+
 def measure(truth: list[Cue], cues: list[Cue]) -> dict[str, float]:
     (said, began), (heard, starts) = words(truth), words(cues)
-    wrong, offsets = 0, []
-    for kind, i, i_end, j, j_end in SequenceMatcher(None, said, heard, autojunk=False).get_opcodes():
-        if kind != "equal":
-            wrong += max(i_end - i, j_end - j)
-        else:
-            offsets += [starts[j + n] - began[i + n] for n in range(i_end - i) if i + n in began and j + n in starts]
+    wrong, pairs = align(said, heard)
+    offsets = [starts[j] - began[i] for i, j in pairs if i in began and j in starts]
     result = {"wrong words": wrong / len(said), "sentences": len(truth), "timed": len(offsets)}
     if offsets:
         fifth, sizes = max(1, len(offsets) // 5), sorted(map(abs, offsets))
@@ -92,7 +107,7 @@ def measure(truth: list[Cue], cues: list[Cue]) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="openai/whisper-base")
-    parser.add_argument("--languages", default="en,de,es,ru", help=f"from {', '.join(PHRASES)}")
+    parser.add_argument("--languages", default="en,de,es", help=f"from {', '.join(PHRASES)}")
     parser.add_argument("--seconds", type=float, default=600)
     args = parser.parse_args()
     failed = []

@@ -20,13 +20,14 @@ type whisperResult struct {
 	RealTime float64 `json:"real_time"`
 }
 
-// compareWhisper measures a small checkpoint on the GPU against the CPU, and times a full-size one.
-func compareWhisper() (result whisperResult, err error) {
+// compareWhisper measures a small checkpoint on the GPU against the CPU, and times a full-size
+// one, unless this is a rehearsal.
+func compareWhisper(rehearsal bool) (result whisperResult, err error) {
 	got, want := map[string][]choice{}, map[string][]choice{}
 	for device, answers := range map[string]map[string][]choice{"cuda:0": got, "cpu": want} {
 		var start int32 // the first token of every window
 		retried := map[time.Duration]bool{}
-		_, err := transcribeBeeps(testmodel.SmallWhisper(), device, 1, 10*time.Minute, func(window time.Duration, input int32, logits []float32) {
+		_, err := transcribeBeeps(testmodel.SmallWhisper(), device, 1, 5*time.Minute, func(window time.Duration, input int32, logits []float32) {
 			if start == 0 {
 				start = input
 			}
@@ -43,7 +44,9 @@ func compareWhisper() (result whisperResult, err error) {
 			return result, fmt.Errorf("%s: %w", device, err)
 		}
 	}
-	result.Logits = measure(got, want)
+	if result.Logits = measure(got, want); rehearsal {
+		return result, nil
+	}
 
 	const tracks, length = 8, 10 * time.Minute
 	large := testmodel.LargeWhisper(4)
