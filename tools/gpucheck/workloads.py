@@ -117,6 +117,11 @@ def time_run(host: Host, w: Workload, *flags: Any) -> dict[str, Any]:
     } | {name: model.get(name) for name in ("prefill_tokens", "output_tokens", "yields", "gpu")}
 
 
+def is_close(distance: dict[str, float], far_share: float = 0) -> bool:
+    near = distance["median"] < MEDIAN_LIMIT and distance["far"] <= far_share * distance["tokens"]
+    return near and distance["same_token"] > SAME_TOKEN_LIMIT
+
+
 def logits(host: Host) -> Any:
     """CUDA in bf16 against the CPU in f32. The null device computes nothing, so there it only has to run."""
 
@@ -126,10 +131,7 @@ def logits(host: Host) -> Any:
         except RuntimeError as error:
             return {"error": str(error)}
         far_share = FAR_SHARE_WITH_EXPERTS if "moe" in family else 0
-        close = all(
-            w["median"] < MEDIAN_LIMIT and w["far"] <= far_share * w["tokens"] and w["same_token"] > SAME_TOKEN_LIMIT
-            for w in ways.values()
-        )
+        close = all(is_close(way, far_share) for way in ways.values())
         return ways if close or host.rehearsal else ways | {"error": "too far from the CPU"}
 
     families = host.json("compare", "families")
@@ -138,6 +140,13 @@ def logits(host: Host) -> Any:
     if any("error" in result for result in results.values()):
         raise RuntimeError(json.dumps(results))
     return results
+
+
+def whisper(host: Host) -> Any:
+    result = host.json("compare", "whisper")
+    if not (is_close(result["logits"]) or host.rehearsal):
+        raise RuntimeError(f"too far from the CPU: {json.dumps(result)}")
+    return result
 
 
 def short_answers(host: Host) -> Any:
