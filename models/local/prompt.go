@@ -227,7 +227,7 @@ func (w *prompter) arrange(parts []models.Part) (content []hf.Content, slots []s
 
 var (
 	errBlind = errors.New("this model reads only text: run it with --frames 0")
-	errDeaf  = errors.New("this model cannot hear: run it with --video-only")
+	errDeaf  = errors.New("this model cannot hear: run it with --video-only or --audio off")
 )
 
 func (w *prompter) render(content []hf.Content, vars map[string]any) (string, error) {

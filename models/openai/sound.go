@@ -46,8 +46,8 @@ func encodeWAV(sound *media.Sound) []byte {
 const deafHost = "api.anthropic.com"
 
 const (
-	deafAdvice  = "This model or server takes no sound: run it with --video-only."
-	soundAdvice = "The request has sound. If that is too long, cut it with --max-audio; if the model cannot hear, use --video-only."
+	deafAdvice  = "This model or server takes no sound: run it with --video-only or --audio off."
+	soundAdvice = "The request has sound. If that is too long, cut it with --max-audio; if the model cannot hear, use --video-only or --audio off."
 )
 
 var errDropsSound = advisedError{errors.New("this provider drops sound from requests"), deafAdvice}

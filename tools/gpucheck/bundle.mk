@@ -15,7 +15,7 @@ gpu-check: $(RUNTIME) $(STAGE)-libraries.tar.xz
 	go build -tags noserved -ldflags '-s -w' -o $(STAGE)/bin/ ./cmd/framewise ./tools/gpucheck/compare
 	install -m 644 $(QWEN)/Qwen3-VL-8B-Instruct/*.json $(STAGE)/qwen3-vl-8b
 	xz -dc $(QWEN)/Qwen3-tokenizer/tokenizer.json.xz > $(STAGE)/qwen3-vl-8b/tokenizer.json
-	tar -C $(STAGE) -I 'xz --x86 --lzma2=preset=2,dict=64MiB' -cf $(BUNDLE)/programs.tar.xz .
+	tar -C $(STAGE) -I 'xz --x86 --lzma2=preset=6,dict=64MiB' -cf $(BUNDLE)/programs.tar.xz .
 	cp $(STAGE)-libraries.tar.xz $(BUNDLE)/libraries.tar.xz
 	cp $(addprefix tools/gpucheck/,check.py workloads.py weights.py rival.py) $(BUNDLE)
 	@du -sh $(BUNDLE) && test $$(du -sm $(BUNDLE) | cut -f1) -le 60

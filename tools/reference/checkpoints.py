@@ -162,14 +162,16 @@ def published_shapes(config: Any, recipe: dict[str, Any]) -> Shapes:
             ("^lm_", "language_model.lm_"),
         ],
     }
-    shapes = {}
+    shapes: Shapes = {}
     for name, weight in model.named_parameters():
         for old, new in renames.get(config.model_type, []):
             name = re.sub(old, new, name)
         if experts == "separate" and ".experts." in name:
             head, _, stacked = name.rpartition(".")
             parts, (count, rows, columns) = stacked.split("_")[:-1], weight.shape
-            shapes |= {f"{head}.{i}.{p}_proj.weight": [rows // len(parts), columns] for i in range(count) for p in parts}
+            shapes |= {
+                f"{head}.{i}.{p}_proj.weight": [rows // len(parts), columns] for i in range(count) for p in parts
+            }
         else:
             shapes[name] = list(weight.mT.shape if experts == "transposed" and ".experts." in name else weight.shape)
     return shapes
