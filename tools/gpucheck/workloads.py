@@ -143,7 +143,7 @@ def logits(host: Host) -> Any:
 
 
 def whisper(host: Host) -> Any:
-    result = host.json("compare", "whisper")
+    result = host.json("compare", "whisper", *["small"] * host.rehearsal)
     if not (is_close(result["logits"]) or host.rehearsal):
         raise RuntimeError(f"too far from the CPU: {json.dumps(result)}")
     return result

@@ -3,7 +3,7 @@
 //	compare families          lists the small checkpoints
 //	compare logits FAMILY     runs one on the GPU in several ways, and measures each against the CPU
 //	compare batching DIR      answers questions together and alone, and counts the answers that change
-//	compare whisper           measures a small Whisper against the CPU, and times a large one
+//	compare whisper [small]   measures a small Whisper against the CPU, and times a large one, or the small
 package main
 
 import (
@@ -26,7 +26,7 @@ import (
 
 func main() {
 	var result any
-	err := errors.New("usage: compare families | logits FAMILY | batching DIR | whisper")
+	err := errors.New("usage: compare families | logits FAMILY | batching DIR | whisper [small]")
 	switch args := os.Args[1:]; {
 	case len(args) == 1 && args[0] == "families":
 		result, err = testmodel.Families(), nil
@@ -34,8 +34,8 @@ func main() {
 		result, err = compareLogits(args[1])
 	case len(args) == 2 && args[0] == "batching":
 		result, err = compareBatching(args[1])
-	case len(args) == 1 && args[0] == "whisper":
-		result, err = compareWhisper()
+	case len(args) > 0 && args[0] == "whisper":
+		result, err = compareWhisper(slices.Contains(args, "small"))
 	}
 	if err = cmp.Or(err, json.NewEncoder(os.Stdout).Encode(result)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
