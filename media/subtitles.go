@@ -1,6 +1,7 @@
 package media
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -31,6 +32,11 @@ func ParseSubtitles(text []byte) (cues []Cue, err error) {
 		}
 	}()
 	text = bytes.TrimSpace(text)
+	for line := range bytes.Lines(text) {
+		if len(line) >= bufio.MaxScanTokenSize { // the library would stop there, and say nothing
+			return nil, fmt.Errorf("a line is longer than the limit of %d KiB", bufio.MaxScanTokenSize>>10)
+		}
+	}
 	read := astisub.ReadFromSRT
 	if bytes.HasPrefix(text, []byte("WEBVTT")) {
 		read = astisub.ReadFromWebVTT

@@ -3,10 +3,14 @@ package main
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"image"
 	"image/jpeg"
 	"image/png"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"runtime/debug"
@@ -122,12 +126,14 @@ func TestLimitsOnAQuestionsFiles(t *testing.T) {
 	w.write("scans.jpg", scanned.String()+strings.Repeat("\xff\xda", 1000))
 	w.writeSparse("heavy.png", wide.String(), 1<<31)
 	w.writeSparse("heavy.srt", "1\n", 16*mebibyte+1)
+	w.write("line.srt", strings.Replace(twoCues, "seen", strings.Repeat("x", 1<<16), 1))
 	w.write("wide.y4m", "YUV4MPEG2 W16000 H16000 F25:1 C420\nFRAME\n")
 	for _, c := range []struct{ field, want string }{
 		{`"image":"wide.png"`, "wide.png: a frame size of 60000x60000 is out of range"},
 		{`"image":"scans.jpg"`, "scans.jpg has more than the limit of 1000 progressive scans"},
 		{`"image":"heavy.png"`, "heavy.png is not an image file of at most 256 MiB"},
 		{`"subtitles":"heavy.srt"`, "heavy.srt is larger than the limit of 16 MiB"},
+		{`"subtitles":"line.srt"`, "line.srt: a line is longer than the limit of 64 KiB"},
 		{`"video":"wide.y4m"`, "16000x16000 is out of range"},
 	} {
 		w.write("one.jsonl", questionWith(c.field))
@@ -167,4 +173,23 @@ func TestLimitsOnCheckpoints(t *testing.T) {
 		}
 		w.expectCapped(exitError, "ask a.mp4 Why --frames 0 --device cpu --model tiny", c.want)
 	}
+}
+
+func TestLimitsOnReplies(t *testing.T) {
+	w := newWorkspace(t)
+	server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+		_, err := io.WriteString(reply, `{"choices":[{"message":{"content":"`+strings.Repeat("B", 5*mebibyte))
+		for err == nil && strings.HasPrefix(r.URL.Path, "/endless") {
+			_, err = io.WriteString(reply, strings.Repeat("B", mebibyte))
+		}
+		fmt.Fprint(reply, `"}}]}`)
+	}))
+	defer server.Close()
+	ask := "ask a.mp4 Why --frames 0 --model openai:m --base-url " + server.URL
+	w.expectCapped(exitError, ask+"/long", "the reply has 5242880 bytes; the limit is 4 MiB")
+	w.expectCapped(exitError, ask+"/endless", "the server sent more than the limit of 64 MiB")
+
+	w.expect(0, runLine)
+	w.must(os.Truncate("out/records.jsonl", 1<<32))
+	w.expectCapped(exitError, "score out", "records.jsonl:5: the line is longer than the limit of 128 MiB")
 }

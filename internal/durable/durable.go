@@ -25,6 +25,9 @@ func EncodeLines[T any](w io.Writer, values []T) error {
 	return nil
 }
 
+// maxLineBytes is above any line made of inputs that are within their own limits.
+const maxLineBytes = 128 << 20
+
 // ReadLines decodes a log, which may not exist yet. A last line with no line
 // end is a write that did not finish, and is left out.
 func ReadLines[T any](path string, each func(T) error) error {
@@ -35,14 +38,17 @@ func ReadLines[T any](path string, each func(T) error) error {
 		return err
 	}
 	defer file.Close()
-	reader := bufio.NewReaderSize(file, 1<<16)
+	lines := bufio.NewScanner(file)
+	lines.Buffer(make([]byte, 1<<16), maxLineBytes)
+	lines.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) })
 	for number := 1; ; number++ {
-		line, err := reader.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
+		if !lines.Scan() {
+			if errors.Is(lines.Err(), bufio.ErrTooLong) {
+				return fmt.Errorf("%s:%d: the line is longer than the limit of %d MiB; mend or delete that line", path, number, maxLineBytes>>20)
+			}
+			return lines.Err()
 		}
+		line := lines.Bytes()
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}

@@ -94,6 +94,9 @@ func (c choice) read(tokens int) (r reply) {
 	if c.Message.Content != nil {
 		r.Text = *c.Message.Content
 	}
+	if err := models.CheckReplySize(len(r.Text) + len(r.Reasoning) + len(c.Message.Refusal)); err != nil {
+		return fault(rejected, err)
+	}
 	// A server with no reasoning parser leaves the reasoning in the text.
 	if thought, answer, found := strings.Cut(r.Text, "</think>"); found && r.Reasoning == "" {
 		r.Reasoning, r.Text = strings.TrimSpace(strings.Replace(thought, "<think>", "", 1)), strings.TrimSpace(answer)

@@ -73,6 +73,8 @@ func (s *server) post(ctx context.Context, body [][]byte, timeout time.Duration)
 	network, _ := errors.AsType[*net.OpError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case len(data) == maxReply:
+		return fault(rejected, fmt.Errorf("the server sent more than the limit of %d MiB", maxReply>>20))
 	case err == nil:
 		return readReply(response.StatusCode, retryAfter(response.Header), data)
 	case untrusted || errors.Is(err, http.ErrSchemeMismatch):
