@@ -96,6 +96,7 @@ func newParser(options ...kong.Option) *kong.Kong {
 		kong.Name("framewise"),
 		kong.Description("Evaluates video-language models on long videos."),
 		kong.PostBuild(acceptLists),
+		kong.PostBuild(relaxCheck),
 		kong.Vars{"benchmarks": benchmarkList()})...)
 }
 

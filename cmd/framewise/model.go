@@ -125,14 +125,16 @@ func unlessZero(n int) string {
 }
 
 // fetch finds the model's folders, downloading what is missing. A served model has none.
-func (f *modelFlags) fetch(app *app) (models.Options, error) {
+func (f *modelFlags) fetch(app *app) (models.Options, error) { return f.fetchBy(app, runnable) }
+
+func (f *modelFlags) fetchBy(app *app, download func(*hub.Client) func(context.Context, string) (hub.Snapshot, error)) (models.Options, error) {
 	if f.isServed() {
 		return models.Options{}, nil
 	}
 	o := models.Options{Device: f.Device, Thinking: f.Thinking, DecodeAttention: f.DecodeAttention}
 	client := hub.New()
 	client.Progress = app.stderr
-	model, err := locate(app.ctx, f.Model, runnable(client))
+	model, err := locate(app.ctx, f.Model, download(client))
 	if err != nil {
 		return o, err
 	}
@@ -142,7 +144,7 @@ func (f *modelFlags) fetch(app *app) (models.Options, error) {
 		return o, err
 	}
 	if isAdapter {
-		base, err := locate(app.ctx, baseName, runnable(client))
+		base, err := locate(app.ctx, baseName, download(client))
 		if err != nil {
 			return o, fmt.Errorf("the base model of the adapter %s: %w", f.Model, err)
 		}
@@ -161,19 +163,26 @@ func (f *modelFlags) fetch(app *app) (models.Options, error) {
 // runnable downloads a model's weights only once its small files show that a family runs it.
 func runnable(client *hub.Client) func(context.Context, string) (hub.Snapshot, error) {
 	return func(ctx context.Context, name string) (hub.Snapshot, error) {
-		small, err := client.Processor(ctx, name)
-		if err != nil {
+		if small, err := supported(ctx, client, name); err != nil {
 			return small, err
-		}
-		_, isAdapter, err := hf.AdapterBase(small.Dir)
-		if err == nil && !isAdapter {
-			err = local.CheckFamily(small.Dir)
-		}
-		if err != nil {
-			return small, fmt.Errorf("%s: %w", name, err)
 		}
 		return client.Model(ctx, name)
 	}
+}
+
+func supported(ctx context.Context, client *hub.Client, name string) (hub.Snapshot, error) {
+	small, err := client.Processor(ctx, name)
+	if err != nil {
+		return small, err
+	}
+	_, isAdapter, err := hf.AdapterBase(small.Dir)
+	if err == nil && !isAdapter {
+		err = local.CheckFamily(small.Dir)
+	}
+	if err != nil {
+		return small, fmt.Errorf("%s: %w", name, err)
+	}
+	return small, nil
 }
 
 // isPath tells a place on disk from a Hugging Face name, which is owner/name.

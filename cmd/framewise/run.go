@@ -186,6 +186,9 @@ func (c *runCmd) answer(app *app, opened func() error, setups ...setup) error {
 	if err := opened(); err != nil {
 		return err
 	}
+	if err := c.preflight(app, setups); err != nil {
+		return err
+	}
 	passes := []func() error{func() error { return c.ask(app, variants) }}
 	for i, s := range setups { // a judge loads once the model has been unloaded
 		judge, err := prepareJudging(app, s.judge, variants[i].Store, s.judgeTemplates)

@@ -87,7 +87,7 @@ func (c *Checkpoint) weightFiles() (paths []string, index map[string]string, err
 	}
 	path := c.find(indexFile)
 	if path == "" {
-		return nil, nil, fmt.Errorf("%s has neither %s nor %s: weights are read only in the safetensors format", c.modelDir, weightsFile, indexFile)
+		return nil, nil, missingError(fmt.Sprintf("%s has neither %s nor %s: weights are read only in the safetensors format", c.modelDir, weightsFile, indexFile))
 	}
 	var file struct {
 		Files map[string]string `json:"weight_map"`

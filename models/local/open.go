@@ -91,11 +91,11 @@ func (m *Model) load(ctx context.Context, checkpoint *hf.Checkpoint, o models.Op
 		return err
 	}
 
-	m.info = models.Info{ContextLength: m.architecture.Decoder.Context, Sees: m.architecture.Vision != nil, Weighs: true, PixelBoxes: m.architecture.PixelBoxes, Settings: map[string]string{
+	m.info = m.architecture.info()
+	m.info.Settings = map[string]string{
 		"model_type": checkpoint.ModelType, "revision": o.Revision, "precision": "f32", "thinking": thinking,
 		"repetition_penalty": fmt.Sprint(generation.RepetitionPenalty), "decode_attention": "plain", "onnxruntime": runtimeVersion,
-	}}
-	m.info.Hears, m.info.LongestSound = m.architecture.Hearing != nil, m.architecture.longestSound()
+	}
 	if gpu {
 		m.info.Settings["precision"] = "bf16"
 	}
@@ -108,6 +108,13 @@ func (m *Model) load(ctx context.Context, checkpoint *hf.Checkpoint, o models.Op
 	}
 	m.info.Device = strings.Join(names, ", ")
 	return nil
+}
+
+func (a Architecture) info() models.Info {
+	return models.Info{
+		ContextLength: a.Decoder.Context, Sees: a.Vision != nil, Weighs: true, PixelBoxes: a.PixelBoxes,
+		Hears: a.Hearing != nil, LongestSound: a.longestSound(),
+	}
 }
 
 func (m *Model) loadText(checkpoint *hf.Checkpoint, o models.Options) (g hf.Generation, thinking string, err error) {
