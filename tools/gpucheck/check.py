@@ -24,8 +24,8 @@ HERE = Path(__file__).resolve().parent
 # In order, with the seconds that each may take beyond what the earlier ones left unused. Making weights and videos
 # counts towards the first step to need them.
 STEPS: dict[str, tuple[int, Callable[[Host], Any]]] = {
-    "logits": (110, workloads.logits),
-    "whisper": (50, workloads.whisper),
+    "logits": (100, workloads.logits),
+    "whisper": (60, workloads.whisper),
     "short": (100, workloads.short_answers),
     "long": (80, workloads.long_answers),
     "attention": (70, workloads.attention_forms),

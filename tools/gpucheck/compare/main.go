@@ -3,7 +3,7 @@
 //	compare families          lists the small checkpoints
 //	compare logits FAMILY     runs one on the GPU in several ways, and measures each against the CPU
 //	compare batching DIR      answers questions together and alone, and counts the answers that change
-//	compare whisper [small]   measures a small Whisper against the CPU, and times a large one, or the small
+//	compare whisper [small]   measures a small Whisper against the CPU and, unless small, times a large one
 package main
 
 import (
