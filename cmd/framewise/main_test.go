@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -134,6 +135,26 @@ func TestUsage(t *testing.T) {
 	} {
 		if w.expect(exitUsage, line); w.stdout != "" || w.loads > 0 {
 			t.Errorf("%s: printed %q, or loaded the model", line, w.stdout)
+		}
+	}
+}
+
+func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
+	example, word := regexp.MustCompile(`(?m)^\s+framewise ((?:\\\n|[^\n>|])*)`), regexp.MustCompile(`'[^']*'|"[^"]*"|[^\s\\]+`)
+	for _, command := range newParser().Model.Children {
+		shown := command.Hidden
+		for _, match := range example.FindAllStringSubmatch(command.Detail, -1) {
+			args := word.FindAllString(match[1], -1)
+			for i := range args {
+				args[i] = strings.Trim(args[i], `'"`)
+			}
+			if _, err := newParser().Parse(args); err != nil {
+				t.Errorf("framewise %s: %v", match[1], err)
+			}
+			shown = shown || args[0] == command.Name
+		}
+		if !shown {
+			t.Errorf("the help of %s has no example", command.Name)
 		}
 	}
 }

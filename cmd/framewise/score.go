@@ -24,6 +24,13 @@ type scoreCmd struct {
 	Judging judgeFlags `embed:"" group:"Judge"`
 }
 
+func (*scoreCmd) Help() string {
+	return `Examples:
+
+  framewise score runs/first
+  framewise score video-mme --data Video-MME --predictions results.json --out runs/imported`
+}
+
 func (c *scoreCmd) Run(app *app) error {
 	judge, err := c.Judging.judgeModel(app, &modelFlags{Server: serverFlags{BaseURL: c.BaseURL}})
 	if err != nil {
