@@ -162,7 +162,7 @@ func readDirectory(whole *joined) (directory *bytes.Buffer, count uint64, err er
 	if end.Size > maxDirectoryBytes {
 		return nil, 0, fmt.Errorf("its directory has over %d MiB", maxDirectoryBytes>>20)
 	}
-	data := make([]byte, end.Size)
+	data := make([]byte, min(int64(end.Size), whole.end()-at))
 	_, err = whole.ReadAt(data, at)
 	return bytes.NewBuffer(data), end.Count, err
 }
