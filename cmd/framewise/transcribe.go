@@ -57,15 +57,6 @@ func fetchWhisper(app *app, name string) (hub.Snapshot, error) {
 	return locate(app.ctx, name, client.Model)
 }
 
-// openWhisper fetches and loads a checkpoint.
-func openWhisper(app *app, name, device string) (*whisper.Model, error) {
-	snapshot, err := fetchWhisper(app, name)
-	if err != nil {
-		return nil, err
-	}
-	return whisper.Open(app.ctx, whisper.Options{Dir: snapshot.Dir, Device: device})
-}
-
 func (c *transcribeCmd) single() bool { return len(c.Videos) == 1 && !isFolder(c.Videos[0]) }
 
 // outFormat is the format that --out names, if it is a file.
