@@ -17,14 +17,15 @@ COLOURS = ["red", "green", "blue", "yellow"]
 def make_video(folder: Path, name: str, dice: random.Random) -> list[dict[str, Any]]:
     quarter = dice.randint(6, 15)
     ranges = [f"between {i * quarter} and {(i + 1) * quarter} seconds" for i in range(4)]
-    graph, questions = f"color=gray:320x240:10:{4 * quarter}", []
+    graph = f"color=gray:320x240:10:{4 * quarter}"
+    questions: list[dict[str, Any]] = []
     for colour, place in zip(dice.sample(COLOURS, 2), dice.sample(range(4), 2), strict=True):
         length = dice.randint(quarter // 3, quarter)
         start = place * quarter + dice.randint(0, quarter - length)
         graph += f",drawbox=color={colour}:t=fill:enable='gte(t,{start})*lt(t,{start + length})'"
         when = {"video": f"{name}.mp4", "question": f"When is the screen {colour}?", "tags": {"colour": colour}}
-        questions.append(when | {"id": f"{name}-{colour}-span", "span": [start, start + length]})
-        questions.append(when | {"id": f"{name}-{colour}-choice", "options": ranges, "answer": "ABCD"[place]})
+        questions.append({**when, "id": f"{name}-{colour}-span", "span": [start, start + length]})
+        questions.append({**when, "id": f"{name}-{colour}-choice", "options": ranges, "answer": "ABCD"[place]})
     command = ["-nostdin", "-v", "error", "-y", "-filter_complex", graph, "-pix_fmt", "yuv420p"]
     subprocess.run([FFMPEG, *command, folder / f"{name}.mp4"], check=True)
     return questions
