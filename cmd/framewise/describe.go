@@ -26,7 +26,6 @@ type describeCmd struct {
 	Out    string `placeholder:"DIR" help:"Write a .json and a .txt there for each video, in place of printing. Run it again to resume."`
 	Detail string `default:"full" enum:"film,chapters,segments,full" help:"What the text holds: the film's summary; also the chapters'; also the segments'; or full, with captions and speech in place of those."`
 	JSON   bool   `help:"Print one JSON object at the end."`
-	Skim   bool   `hidden:""`
 
 	Frames     int           `default:"4" help:"Frames to take from each segment."`
 	MinSegment time.Duration `default:"4s" help:"Shorter shots are joined to their neighbours."`
@@ -90,9 +89,6 @@ func (c *describeCmd) check() error {
 }
 
 func (c *describeCmd) Run(app *app) error {
-	if c.Skim {
-		return c.skim(app)
-	}
 	if err := c.check(); err != nil {
 		return err
 	}

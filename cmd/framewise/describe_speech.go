@@ -63,7 +63,7 @@ func (c *describeCmd) transcriber(app *app) (describe.Role[describe.Transcribe],
 		app.note("Running " + c.Transcriber + " on " + model.Device() + ".")
 		loaded.Settings, loaded.Close = map[string]string{"revision": revision}, model.Close
 		loaded.Model = func(ctx context.Context, path string) ([]media.Cue, error) {
-			track, err := openTrack(ctx, path, c.DecodeTimeout)
+			track, err := trackOpener(c.DecodeTimeout)(ctx, path)
 			if err != nil {
 				return nil, err
 			}

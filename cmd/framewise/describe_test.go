@@ -74,7 +74,7 @@ func TestDescribeShots(t *testing.T) {
 }
 
 func TestShotsChildThatCrashesOrHangs(t *testing.T) {
-	for script, want := range map[string]string{"kill -SEGV $$": "v.mp4: the decoding process crashed", "exec sleep 60": "v.mp4: decoding stalled"} {
+	for script, want := range map[string]string{"kill -SEGV $$": "v.mp4: the decoding process crashed", "exec sleep 60": "v.mp4: the decoding process stalled"} {
 		patience := map[bool]time.Duration{true: time.Minute, false: 100 * time.Millisecond}[strings.HasPrefix(script, "kill")]
 		if _, err := shotsFromChild(t.Context(), "v.mp4", patience, "sh", "-c", script); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", script, err)

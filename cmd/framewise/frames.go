@@ -4,20 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"framewise/decode"
 	"framewise/media"
 	"framewise/sampler"
 	"framewise/sampler/cache"
-	"framewise/sampler/worker"
 )
 
 const (
@@ -93,11 +89,7 @@ func (f *frameFlags) startSampler(app *app) (_ sampler.Sampler, stop func(), err
 	if err := f.checkFrameFlags(); err != nil {
 		return nil, nil, err
 	}
-	// This path is the running program even after a rebuild has replaced its file.
-	child, err := worker.Start([]string{
-		"/proc/self/exe", "decode-worker", "--decoder", f.Decoder,
-		"--workers", strconv.Itoa(f.Workers), "--decode-timeout", f.DecodeTimeout.String(),
-	}, f.DecodeTimeout)
+	child, err := f.startWorker()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -134,15 +126,6 @@ func (f *decoderFlags) pool() *sampler.Pool {
 	pool := sampler.NewPool(open, budget)
 	pool.Listen = decode.OpenAudio
 	return pool
-}
-
-// decodeWorkerCmd is the child process of startSampler.
-type decodeWorkerCmd struct{ decoderFlags }
-
-func (c *decodeWorkerCmd) Run(*app) error {
-	// The parent decides when it ends, also when a job scheduler signals every process of a job.
-	signal.Ignore(os.Interrupt, syscall.SIGTERM)
-	return worker.Serve(c.pool(), c.DecodeTimeout)
 }
 
 // frameSize is a flag's value of the form WxH, or "display" for the zero size.

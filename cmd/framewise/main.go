@@ -38,6 +38,8 @@ type commands struct {
 	Completion   completionCmd   `cmd:"" help:"Print the script that completes commands and flags in a shell."`
 	Candidates   candidatesCmd   `cmd:"" hidden:"" passthrough:""`
 	DecodeWorker decodeWorkerCmd `cmd:"" hidden:""`
+	ShotsWorker  shotsWorkerCmd  `cmd:"" hidden:""`
+	SoundWorker  soundWorkerCmd  `cmd:"" hidden:""`
 
 	Version versionFlag `help:"Print the versions of Framewise and its libraries."`
 }

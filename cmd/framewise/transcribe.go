@@ -31,7 +31,6 @@ type transcribeCmd struct {
 	Device        string        `default:"auto" help:"auto, cpu, cuda, or chosen GPUs as in cuda:0,1."`
 	DecodeTimeout time.Duration `default:"60s" help:"Give up on a file when decoding makes no progress for this long."`
 	JSON          bool          `help:"Print the cues as one JSON object."`
-	PipeSound     bool          `hidden:""` // be the child process of openTrack
 }
 
 func (*transcribeCmd) Help() string {
@@ -86,9 +85,6 @@ func (c *transcribeCmd) checkFlags() error {
 }
 
 func (c *transcribeCmd) Run(app *app) error {
-	if c.PipeSound {
-		return pipeSound(c.Videos[0], app.stdout)
-	}
 	if err := c.checkFlags(); err != nil {
 		return err
 	}
@@ -208,7 +204,7 @@ func (j *transcribeJob) transcribe(model *whisper.Model, f *speechFile, read fun
 			return fmt.Errorf("cannot write to %s: %w", dir, err)
 		}
 	}
-	track, err := openTrack(j.app.ctx, f.Video, j.DecodeTimeout)
+	track, err := trackOpener(j.DecodeTimeout)(j.app.ctx, f.Video)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"framewise/internal/testmodel"
 	"framewise/internal/testvideo"
 	"framewise/media"
+	"framewise/sampler/worker"
 )
 
 func newSpeechWorkspace(t *testing.T) *workspace {
@@ -72,7 +73,7 @@ func TestTranscribeFolder(t *testing.T) {
 
 func TestLostDecodingProcessIsAnError(t *testing.T) {
 	for script, want := range map[string]string{"kill -KILL $$": "crashed", "exec sleep 60": "no progress"} {
-		if _, err := startTrack(exec.Command("sh", "-c", script), time.Second); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := worker.OpenTrack(t.Context(), []string{"sh", "-c", script}, time.Second); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", script, err)
 		}
 	}

@@ -6,18 +6,12 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
-	"os"
 	"sync"
 	"time"
 
 	"framewise/media"
 	"framewise/sampler"
-)
-
-// The child gets its two pipes as extra files, so nothing that a library prints can corrupt them.
-const (
-	requestsFD = 3
-	repliesFD  = 4
+	"framewise/sampler/child"
 )
 
 // A request starts a call, answers the call's question about a format, or cancels it.
@@ -50,14 +44,14 @@ type shape struct {
 // Serve is the child's side: it answers the parent from s, with several heartbeats in each span of
 // patience. It returns as soon as the parent is gone, however that died; the process must then exit.
 func Serve(s sampler.Sampler, patience time.Duration) error {
-	replies := os.NewFile(repliesFD, "replies")
+	requests, replies := child.Parent()
 	server := &server{sampler: s, pipe: replies, encoder: gob.NewEncoder(replies)}
 	go func() {
 		for server.send(reply{}) == nil {
 			time.Sleep(patience / 4)
 		}
 	}()
-	decoder := gob.NewDecoder(bufio.NewReader(os.NewFile(requestsFD, "requests")))
+	decoder := gob.NewDecoder(bufio.NewReader(requests))
 	for {
 		var r request
 		if err := decoder.Decode(&r); errors.Is(err, io.EOF) {

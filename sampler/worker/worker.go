@@ -1,5 +1,4 @@
-// Package worker samples in a child process, so that a video that crashes or stalls the decoder
-// fails alone. Go can neither stop a stuck C call nor survive a faulting one.
+// Package worker samples frames and decodes sound in child processes.
 package worker
 
 import (
@@ -14,6 +13,7 @@ import (
 
 	"framewise/media"
 	"framewise/sampler"
+	"framewise/sampler/child"
 )
 
 // Sampler is a sampler.Sampler that keeps one child process, and replaces it when it is lost.
@@ -24,7 +24,7 @@ type Sampler struct {
 	seats *semaphore.Weighted
 
 	mu     sync.Mutex
-	child  *child
+	life   *life
 	closed bool
 }
 
@@ -40,7 +40,7 @@ func Start(command []string, patience time.Duration) (*Sampler, error) {
 // Sample implements sampler.Sampler.
 func (s *Sampler) Sample(ctx context.Context, path string, specs ...sampler.Spec) ([]*media.Clip, error) {
 	clips, err := s.try(ctx, 1, path, specs)
-	if errors.Is(err, errLost) {
+	if errors.Is(err, child.ErrLost) { // which may be another video's fault
 		return s.try(ctx, allSeats, path, specs)
 	}
 	return clips, err
@@ -51,28 +51,28 @@ func (s *Sampler) try(ctx context.Context, seats int64, path string, specs []sam
 		return nil, err
 	}
 	defer s.seats.Release(seats)
-	c, err := s.living()
+	l, err := s.living()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return c.sample(ctx, path, specs)
+	return l.sample(ctx, path, specs)
 }
 
 // living returns the child, after replacing it if need be.
-func (s *Sampler) living() (*child, error) {
+func (s *Sampler) living() (*life, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return nil, errors.New("the sampler is closed")
 	}
-	if s.child == nil || s.child.life.Err() != nil {
-		c, err := startChild(s.command, s.patience)
+	if s.life == nil || s.life.Err() != nil {
+		l, err := startLife(s.command, s.patience)
 		if err != nil {
-			return nil, fmt.Errorf("starting the decoding process: %w", err)
+			return nil, err
 		}
-		s.child = c
+		s.life = l
 	}
-	return s.child, nil
+	return s.life, nil
 }
 
 // Close ends the child, and any calls in flight.
@@ -80,6 +80,6 @@ func (s *Sampler) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	s.child.kill(errors.New("was closed"))
-	<-s.child.gone
+	s.life.Close()
+	<-s.life.gone
 }

@@ -119,7 +119,7 @@ func awaitEnd(t *testing.T, pid int) {
 }
 
 func TestOnlyTheVideoAtFaultFails(t *testing.T) {
-	for path, want := range map[string]string{"crash": "SIGSEGV", "freeze": "no sign of life", "stall": "stalled", "bad": "not a video"} {
+	for path, want := range map[string]string{"crash": "SIGSEGV", "freeze": "no progress in 1s", "stall": "stall: decoding stalled", "bad": "not a video"} {
 		t.Run(path, func(t *testing.T) {
 			s := started(t)
 			first := sampleWell(t, s, "good", 1)
