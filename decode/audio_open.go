@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sync/atomic"
 
 	"github.com/asticode/go-astiav"
 
@@ -19,8 +18,7 @@ func OpenAudio(ctx context.Context, path string, pulse func()) (media.Track, err
 	if _, err := checkFile(path); err != nil {
 		return nil, err
 	}
-	d := &demuxer{source: source{ctx: ctx, path: path, pulse: pulse}, format: astiav.AllocFormatContext(), current: astiav.AllocPacket(), complained: new(atomic.Bool)}
-	t := &track{demuxer: d, frame: astiav.AllocFrame(), lastStamp: noTime}
+	t := &track{demuxer: newDemuxer(source{ctx: ctx, path: path, pulse: pulse}), frame: astiav.AllocFrame(), lastStamp: noTime}
 	if err := t.open(); err != nil {
 		t.Close()
 		return nil, err
@@ -29,16 +27,8 @@ func OpenAudio(ctx context.Context, path string, pulse func()) (media.Track, err
 }
 
 func (t *track) open() error {
-	settings := options("protocol_whitelist", "file", "format_whitelist", containers, "fflags", "+sortdts")
-	defer settings.Free()
-	if err := t.format.OpenInput("file:"+t.path, nil, settings); err != nil {
-		return fmt.Errorf("not a video or audio file, or cut off before its index (%w)", err)
-	}
-	t.pulse()
-	for _, stream := range t.format.Streams() {
-		if size := storedSize(stream); isVideo(stream) && size.Width*size.Height > media.MaxPixels {
-			return size.Validate()
-		}
+	if err := t.readHeader("video or audio"); err != nil {
+		return err
 	}
 	if t.is("matroska") {
 		complaints.Store(t.format, t.complained)

@@ -52,25 +52,37 @@ func options(pairs ...string) *astiav.Dictionary {
 	return dictionary
 }
 
-func openDemuxer(from source) (_ *demuxer, err error) {
-	d := &demuxer{source: from, format: astiav.AllocFormatContext(), current: astiav.AllocPacket(), complained: new(atomic.Bool)}
-	defer func() {
-		if err != nil {
-			d.close()
-		}
-	}()
+func newDemuxer(from source) *demuxer {
+	return &demuxer{source: from, format: astiav.AllocFormatContext(), current: astiav.AllocPacket(), complained: new(atomic.Bool)}
+}
+
+// readHeader opens the file, which should be of the kind named.
+func (d *demuxer) readHeader(kind string) error {
 	// With sortdts, AVI is read by its index, so that frames lost to damage do not shift the later times.
 	settings := options("protocol_whitelist", "file", "format_whitelist", containers, "fflags", "+sortdts")
 	defer settings.Free()
 	if err := d.format.OpenInput("file:"+d.path, nil, settings); err != nil {
-		return nil, fmt.Errorf("not a video file, or cut off before its index (%w)", err)
+		return fmt.Errorf("not a %s file, or cut off before its index (%w)", kind, err)
 	}
 	d.pulse()
 	for _, stream := range d.format.Streams() {
 		// Finding out more means decoding a frame, so a size that the header gives is checked first.
 		if size := storedSize(stream); isVideo(stream) && size.Width*size.Height > media.MaxPixels {
-			return nil, size.Validate()
+			return size.Validate()
 		}
+	}
+	return nil
+}
+
+func openDemuxer(from source) (_ *demuxer, err error) {
+	d := newDemuxer(from)
+	defer func() {
+		if err != nil {
+			d.close()
+		}
+	}()
+	if err := d.readHeader("video"); err != nil {
+		return nil, err
 	}
 	if err := d.format.FindStreamInfo(nil); err != nil {
 		return nil, fmt.Errorf("cannot read its streams: %w", err)

@@ -35,6 +35,7 @@ var classes = map[string]class{
 	"TokenizersBackend":   {},
 	"LlamaTokenizer":      {}, // For a byte-level vocabulary, transformers ignores this name.
 	"GPT2Tokenizer":       {gpt2Pattern, false, []string{"bos_token", "eos_token", "unk_token"}},
+	"WhisperTokenizer":    {gpt2Pattern, false, []string{"bos_token", "eos_token", "unk_token"}}, // Encode never adds its prompt.
 	"Qwen2Tokenizer":      {qwen2Pattern, true, []string{"eos_token", "unk_token", "pad_token"}},
 	"Qwen3_5Tokenizer":    {qwen35Pattern, true, []string{"eos_token", "unk_token", "pad_token"}},
 }
