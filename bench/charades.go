@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"framewise/internal/fspath"
 	"framewise/internal/rows"
 	"framewise/score"
 )
@@ -53,7 +54,7 @@ func loadCharades(_ *Protocol, path string, add func(Item) error) error {
 			Video, Caption string
 			Timestamp      score.Span
 		}
-		return rows.Decode(path, func(r row) error { return addQuery(stem(r.Video), r.Caption, r.Timestamp) })
+		return rows.Decode(path, func(r row) error { return addQuery(fspath.Stem(r.Video), r.Caption, r.Timestamp) })
 	}
 	text, err := rows.ReadText(path)
 	for i, line := range strings.Split(string(text), "\n") {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"framewise/internal/fspath"
 	"framewise/internal/rows"
 	"framewise/score/official"
 )
@@ -19,7 +20,7 @@ var dailyOmni = &benchmark{
 	options:    map[string][]string{"video_only": videoOnly},
 	needsAudio: true,
 	soundBeside: func(video string) string {
-		return filepath.Join(filepath.Dir(video), strings.TrimSuffix(stem(video), "_video")+"_audio.wav")
+		return filepath.Join(filepath.Dir(video), strings.TrimSuffix(fspath.Stem(video), "_video")+"_audio.wav")
 	},
 	load:      loadDailyOmni,
 	official:  &official.DailyOmni,
@@ -47,7 +48,7 @@ func loadDailyOmni(_ *Protocol, path string, add func(Item) error) error {
 	})
 }
 
-func dailyOmniVideo(item *Item) string { return strings.TrimSuffix(stem(item.Video), "_video") }
+func dailyOmniVideo(item *Item) string { return strings.TrimSuffix(fspath.Stem(item.Video), "_video") }
 
 func importDailyOmni(_ int, object []byte, to *importer) error {
 	var row struct {

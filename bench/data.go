@@ -11,12 +11,13 @@ import (
 	"strings"
 	"sync"
 
+	"framewise/internal/fspath"
 	"framewise/score"
 )
 
 // Load reads the items of a question file, or of a benchmark's folder or annotation file.
 func (p *Protocol) Load(path string) (items []Item, err error) {
-	if isFolder(path) && p.name != "" {
+	if fspath.IsFolder(path) && p.name != "" {
 		if path, err = p.annotations(path); err != nil {
 			return nil, err
 		}
@@ -52,7 +53,7 @@ func (p *Protocol) annotations(dir string) (string, error) {
 func (p *Protocol) validate(item *Item) error {
 	switch {
 	case p.name == "":
-	case item.ID == "" || stem(item.Video) == "" || strings.TrimSpace(item.Question) == "":
+	case item.ID == "" || fspath.Stem(item.Video) == "" || strings.TrimSpace(item.Question) == "":
 		return fmt.Errorf("the row lacks an id, a video or a question: is this %s's %s?", p.name, p.files[0])
 	case !filepath.IsLocal(item.Video) || !filepath.IsLocal(cmp.Or(item.Image, ".")) || !filepath.IsLocal(cmp.Or(item.Subtitles, ".")):
 		return fmt.Errorf("%s names a file outside the benchmark's folder", item.ID)
@@ -64,13 +65,6 @@ func (p *Protocol) validate(item *Item) error {
 	}
 	return nil
 }
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
 // A folder finds the files that items name.
 type folder struct {
@@ -96,7 +90,7 @@ func searchKey(path string) string {
 	if slices.Contains([]string{".mkv", ".webm", ".avi", ".mov"}, extension) {
 		extension = ".mp4"
 	}
-	return stem(path) + extension
+	return fspath.Stem(path) + extension
 }
 
 // walk follows links to folders, which filepath.WalkDir does not.
@@ -110,7 +104,7 @@ func walk(dir string, visited map[string]bool, each func(path string)) {
 	for _, entry := range entries {
 		switch path := filepath.Join(dir, entry.Name()); {
 		case strings.HasPrefix(entry.Name(), "."):
-		case entry.IsDir() || entry.Type() == fs.ModeSymlink && isFolder(path):
+		case entry.IsDir() || entry.Type() == fs.ModeSymlink && fspath.IsFolder(path):
 			walk(path, visited, each)
 		default:
 			each(path)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"framewise/internal/fspath"
 	"framewise/internal/rows"
 	"framewise/models"
 )
@@ -72,7 +73,7 @@ func (to *importer) add(id string, reply Reply) error {
 // unanswered returns the id of the first item with this video and question that matches and has no reply
 // yet, for formats without ids. It is empty if there is none.
 func (to *importer) unanswered(video, question string, matches func(*Item) bool) string {
-	key := func(video, question string) string { return stem(video) + "/" + strings.TrimSpace(question) }
+	key := func(video, question string) string { return fspath.Stem(video) + "/" + strings.TrimSpace(question) }
 	if to.byQuery == nil {
 		to.byQuery = map[string][]*Item{}
 		for i := range to.items {

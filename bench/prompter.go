@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"framewise/internal/fspath"
 	"framewise/media"
 	"framewise/models"
 	"framewise/score"
@@ -29,7 +30,7 @@ type Prompter struct {
 
 // NewPrompter looks for files in or beside what Load was given, and for videos in their own folder if one is named.
 func (p *Protocol) NewPrompter(templates Templates, data, videos string) *Prompter {
-	if !isFolder(data) {
+	if !fspath.IsFolder(data) {
 		data = filepath.Dir(data)
 	}
 	w := &Prompter{Protocol: p, templates: templates, data: newFolder(data, p.name != "")}
@@ -210,7 +211,8 @@ func (w *Prompter) cues(item *Item) ([]media.Cue, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return readCues(path, item.Duration)
+	cues, _, err := readCues(path, item.Duration)
+	return cues, err
 }
 
 func (w *Prompter) place(cues []media.Cue, item *Item, clip *media.Clip) (parts []models.Part, text string) {

@@ -16,30 +16,36 @@ import (
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
+// ReadTranscript reads a file that transcribe wrote, or that a person has edited since. Only JSON has a language.
+func ReadTranscript(path string) (cues []media.Cue, language string, err error) {
+	return readCues(path, 0)
+}
+
 // readCues reads SRT, WebVTT, what transcribe writes as JSON, or either of LongVideoBench's JSON forms, where a cue with no end lasts to the duration.
-func readCues(path string, duration float64) (cues []media.Cue, err error) {
+func readCues(path string, duration float64) (cues []media.Cue, language string, err error) {
 	if !strings.EqualFold(filepath.Ext(path), ".json") {
 		text, err := rows.ReadText(path)
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		if cues, err = media.ParseSubtitles(text); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return nil, "", fmt.Errorf("%s: %w", path, err)
 		}
-		return cues, nil
+		return cues, "", nil
 	}
 	type row struct {
-		Start, End, Line, Text string
-		Timestamp              []any
-		Cues                   *[]struct {
+		Start, End, Line, Text, Language string
+		Timestamp                        []any
+		Cues                             *[]struct {
 			Start, End float64
 			Text       string
 		}
 	}
 	err = rows.Decode(path, func(r row) error {
 		if r.Cues != nil {
-			for _, cue := range *r.Cues {
-				cues = append(cues, media.Cue{Start: seconds(cue.Start), End: seconds(cue.End), Text: cue.Text})
+			language = r.Language
+			for _, cue := range *r.Cues { // rounded, so that the times are those of the other formats
+				cues = append(cues, media.Cue{Start: seconds(cue.Start).Round(time.Millisecond), End: seconds(cue.End).Round(time.Millisecond), Text: cue.Text})
 			}
 			return nil
 		}
@@ -58,7 +64,7 @@ func readCues(path string, duration float64) (cues []media.Cue, err error) {
 		cues = append(cues, media.Cue{Start: seconds(start), End: seconds(end), Text: cmp.Or(r.Line, r.Text)})
 		return nil
 	})
-	return cues, err
+	return cues, language, err
 }
 
 // allCues gives the prompt every cue, with its times.

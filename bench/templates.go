@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"framewise/internal/fspath"
 	"framewise/internal/rows"
 )
 
@@ -63,7 +64,7 @@ func (p *Protocol) Templates(items []Item, custom string) (model, judge Template
 		files, _ := fs.Glob(promptFiles, dir+"/*.txt") // the pattern is valid
 		for _, file := range files {
 			text, _ := promptFiles.ReadFile(file)
-			ours[stem(file)] = strings.TrimSpace(string(text))
+			ours[fspath.Stem(file)] = strings.TrimSpace(string(text))
 		}
 	}
 	theirs, err := readTemplates(custom, model, ours)
@@ -97,14 +98,14 @@ func readTemplates(custom string, needed, known Templates) (Templates, error) {
 	switch names := slices.Sorted(maps.Keys(needed)); {
 	case custom == "":
 		return nil, nil
-	case isFolder(custom):
+	case fspath.IsFolder(custom):
 		entries, err := os.ReadDir(custom)
 		if err != nil {
 			return nil, err
 		}
 		for _, entry := range entries {
 			if strings.EqualFold(filepath.Ext(entry.Name()), ".txt") && entry.Name()[0] != '.' {
-				files[strings.ToLower(stem(entry.Name()))] = filepath.Join(custom, entry.Name())
+				files[strings.ToLower(fspath.Stem(entry.Name()))] = filepath.Join(custom, entry.Name())
 			}
 		}
 		if len(files) == 0 {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"framewise/internal/fspath"
 	"framewise/internal/rows"
 	"framewise/score"
 	"framewise/score/official"
@@ -157,7 +158,7 @@ func importVRBench(_ int, object []byte, to *importer) error {
 func exportVRBench(_ *Protocol, outcomes []Outcome) []File {
 	replies, judgements := File{Name: "inference.jsonl"}, File{Name: "evaluation.jsonl"}
 	for video := range runs(outcomes, func(a, b *Outcome) bool { return a.Video == b.Video }) {
-		id, results := stem(video[0].Video), fields{}
+		id, results := fspath.Stem(video[0].Video), fields{}
 		for _, o := range video {
 			if o.Score.Replied() {
 				results[strings.TrimPrefix(o.ID, id+"_")] = []string{o.Reply.Text}

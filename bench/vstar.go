@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"framewise/internal/fspath"
 	"framewise/internal/rows"
 	"framewise/score"
 	"framewise/score/official"
@@ -163,8 +164,8 @@ func importVStar(position int, object []byte, to *importer) error {
 			reply.Text = string(value)
 		}
 		if item := to.byID[id]; item != nil {
-			if video, _ := row.Text("vid"); video != stem(item.Video) {
-				return fmt.Errorf("the row is about the video %q, and item %d about %q: the rows must be the benchmark's, in its order", video, position, stem(item.Video))
+			if video, _ := row.Text("vid"); video != fspath.Stem(item.Video) {
+				return fmt.Errorf("the row is about the video %q, and item %d about %q: the rows must be the benchmark's, in its order", video, position, fspath.Stem(item.Video))
 			}
 			reply.BoxSpace = item.Size
 		}
@@ -183,7 +184,7 @@ func exportVStar(_ *Protocol, outcomes []Outcome) []File {
 			truth = append(truth, fields{"timestamp": item.BoxTimes[i], "xmin": b[0], "ymin": b[1], "xmax": b[2], "ymax": b[3]})
 		}
 		row := fields{
-			"vid": stem(item.Video), "domain": item.Tags["domain"], "question": item.Question, "answer": item.Answer, "timestamps": item.Span, "bboxes": truth,
+			"vid": fspath.Stem(item.Video), "domain": item.Tags["domain"], "question": item.Question, "answer": item.Answer, "timestamps": item.Span, "bboxes": truth,
 			"width": item.Size[0], "height": item.Size[1], "fps": 100, "frame_count": math.Round(100 * item.Duration), // only their ratio is read
 		}
 		for i, o := range group {

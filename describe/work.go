@@ -9,9 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"framewise/internal/durable"
+	"framewise/internal/fspath"
 )
 
 // workFolder, in the output folder, holds the stages' records and a log for each video.
@@ -24,7 +24,7 @@ type Video struct {
 }
 
 // Stem is the name of the video's output, without an extension.
-func (v Video) Stem() string { return strings.TrimSuffix(v.Name, filepath.Ext(v.Name)) }
+func (v Video) Stem() string { return fspath.TrimExt(v.Name) }
 
 // Source identifies a video, wherever its folder is.
 type Source struct {

@@ -2,11 +2,10 @@ package report
 
 import (
 	"math"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"framewise/bench"
+	"framewise/internal/fspath"
 	"framewise/score"
 	"framewise/score/stats"
 )
@@ -23,11 +22,10 @@ func unitOf(item *bench.Item) unit {
 
 // SameQuestion reports whether two items ask the same, and have the same truth. The video may be in another folder or format.
 func SameQuestion(a, b *bench.Item) bool {
-	stem := func(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 	spanMatters := a.Task == bench.Temporal || a.Task == bench.Spatial
 	return a.Task == b.Task && a.Question == b.Question && a.Answer == b.Answer && a.Reference == b.Reference && (a.Span == b.Span || !spanMatters) &&
 		slices.Equal(a.Options, b.Options) && slices.Equal(a.Boxes, b.Boxes) && slices.Equal(a.BoxTimes, b.BoxTimes) &&
-		(a.Video == b.Video || stem(a.Video) == stem(b.Video))
+		(a.Video == b.Video || fspath.Stem(a.Video) == fspath.Stem(b.Video))
 }
 
 // Changed reports whether two runs both replied to an item, and gave different answers. Where no answer is read, the texts count.

@@ -24,7 +24,7 @@ type Mark struct {
 
 // ForJudge returns the part of a reply that a judge is shown. With none, the reply scores 0 unjudged.
 func ForJudge(response models.Response) (text string, ok bool) {
-	text, concluded := afterReasoning(response)
+	text, concluded := response.AfterReasoning()
 	text = strings.TrimSpace(text)
 	return text, concluded && text != "" && response.Stop != models.Refused
 }

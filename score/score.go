@@ -3,7 +3,6 @@ package score
 
 import (
 	"fmt"
-	"strings"
 
 	"framewise/models"
 )
@@ -67,7 +66,7 @@ func grade(response models.Response, raw bool, read func(text string, whole bool
 	if response.Stop == models.Refused {
 		return Score{Status: Refused}
 	}
-	text, concluded := afterReasoning(response)
+	text, concluded := response.AfterReasoning()
 	if raw {
 		text = response.Text
 	}
@@ -117,18 +116,8 @@ func (Ungraded) Score(response models.Response) Score {
 	if response.Stop == models.Refused {
 		return Score{Status: Refused}
 	}
-	if _, concluded := afterReasoning(response); !concluded || response.Stop == models.CutOff {
+	if _, concluded := response.AfterReasoning(); !concluded || response.Stop == models.CutOff {
 		return Score{Status: CutOff}
 	}
 	return Score{Status: Unscored}
-}
-
-// afterReasoning returns what follows the last reasoning block, or false if that block never closed.
-func afterReasoning(response models.Response) (string, bool) {
-	const opening, closing = "<think>", "</think>"
-	text, open := response.Text, response.InReasoning
-	if end := strings.LastIndex(text, closing); end >= 0 {
-		text, open = text[end+len(closing):], false
-	}
-	return text, !open && !strings.Contains(text, opening)
 }

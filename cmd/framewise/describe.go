@@ -96,15 +96,9 @@ func (c *describeCmd) Run(app *app) error {
 	if err != nil {
 		return err
 	}
-	paths, err := findVideos([]string{c.Path})
-	if err != nil {
+	var videos []describe.Video
+	if err := videoFiles.find([]string{c.Path}, func(path, name string) { videos = append(videos, describe.Video{Path: path, Name: name}) }); err != nil {
 		return err
-	}
-	videos := make([]describe.Video, len(paths))
-	for i, path := range paths {
-		if videos[i] = (describe.Video{Path: path, Name: filepath.Base(path)}); info.IsDir() {
-			videos[i].Name, _ = filepath.Rel(c.Path, path) // it was found there
-		}
 	}
 	results := &describeResults{app: app, json: c.JSON, folder: info.IsDir(), headed: info.IsDir() && c.Out == "", values: map[string]any{}, failed: []failedVideo{}}
 	if c.Shots {

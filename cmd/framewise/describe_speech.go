@@ -2,15 +2,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"framewise/bench"
 	"framewise/describe"
-	"framewise/hub"
 	"framewise/media"
 	"framewise/models"
-	"framewise/models/hf"
 	"framewise/models/whisper"
 	"framewise/sampler"
 )
@@ -47,18 +44,15 @@ func (c *describeCmd) subtitles(app *app, job *describe.Job) (func(describe.Vide
 }
 
 func (c *describeCmd) transcriber(app *app) (describe.Role[describe.Transcribe], error) {
-	snapshot, err := fetchWhisper(app, c.Transcriber)
+	checkpoint, err := fetchWhisper(app, c.Transcriber)
 	load := func(ctx context.Context) (loaded describe.Loaded[describe.Transcribe], err error) {
-		revision, err := revisionOf(ctx, snapshot)
+		revision, err := checkpoint.revision(ctx)
 		if err != nil {
 			return loaded, err
 		}
-		model, err := whisper.Open(ctx, whisper.Options{Dir: snapshot.Dir, Device: c.Device})
+		model, err := checkpoint.load(ctx, c.Device, c.Language)
 		if err != nil {
 			return loaded, err
-		}
-		if err := model.CheckLanguage(c.Language); err != nil {
-			return loaded, errors.Join(usageErrorf("--language: %w", err), model.Close())
 		}
 		app.note("Running " + c.Transcriber + " on " + model.Device() + ".")
 		loaded.Settings, loaded.Close = map[string]string{"revision": revision}, model.Close
@@ -74,19 +68,6 @@ func (c *describeCmd) transcriber(app *app) (describe.Role[describe.Transcribe],
 		return loaded, nil
 	}
 	return describe.Role[describe.Transcribe]{
-		Name: c.Transcriber, Settings: map[string]string{"language": c.Language}, Stamp: stamp(models.Options{Dir: snapshot.Dir}), Load: load,
+		Name: c.Transcriber, Settings: map[string]string{"language": c.Language}, Stamp: stamp(models.Options{Dir: checkpoint.Dir}), Load: load,
 	}, err
-}
-
-// revisionOf is the hub's commit, or for a folder a digest of its weights.
-func revisionOf(ctx context.Context, model hub.Snapshot) (string, error) {
-	if model.Revision != "" {
-		return model.Revision, nil
-	}
-	checkpoint, err := hf.Open(model.Dir, hf.Options{})
-	if err != nil {
-		return "", err
-	}
-	defer checkpoint.Close()
-	return checkpoint.Revision(ctx)
 }

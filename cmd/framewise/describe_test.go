@@ -60,6 +60,7 @@ func TestDescribeShots(t *testing.T) {
 	w, _ := newFilms(t)
 	w.expect(0, "describe films/one.mp4 --shots", "2      2.000      6.000")
 	w.write("films/bad.mp4", "no video")
+	w.write("films/._one.mp4", "attributes that macOS left")
 	w.expect(exitSomeFailed, "describe films --shots --json", "films/bad.mp4: not a video")
 	var got struct {
 		Videos []describe.Shots

@@ -62,8 +62,13 @@ func (f *decoderFlags) checkDecoderFlags() error {
 		return fmt.Errorf("unknown decoder %q: choose from cpu, nvdec, both", f.Decoder)
 	case f.Workers < 0 || f.Workers > maxWorkers:
 		return fmt.Errorf("--workers must be from 1 to %d", maxWorkers)
-	case f.DecodeTimeout < 100*time.Millisecond:
-		return errors.New("--decode-timeout must be at least 100ms")
+	}
+	return checkDecodeTimeout(f.DecodeTimeout)
+}
+
+func checkDecodeTimeout(timeout time.Duration) error {
+	if timeout < 100*time.Millisecond {
+		return usageErrorf("--decode-timeout must be at least 100ms")
 	}
 	return nil
 }

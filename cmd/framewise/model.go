@@ -40,12 +40,19 @@ type modelFlags struct {
 
 var deviceName = regexp.MustCompile(`^(auto|cpu|cuda(:\d+(,\d+)*)?)$`)
 
+func checkDevice(device string) error {
+	if !deviceName.MatchString(device) {
+		return usageErrorf("unknown device %q: choose auto, cpu, cuda, or GPUs as in cuda:0,1", device)
+	}
+	return nil
+}
+
 func (f *modelFlags) checkModelFlags() error {
-	switch {
+	switch badDevice := checkDevice(f.Device); {
 	case f.Model == "":
 		return usageErrorf("--model is empty")
-	case !deviceName.MatchString(f.Device):
-		return usageErrorf("unknown device %q: choose auto, cpu, cuda, or GPUs as in cuda:0,1", f.Device)
+	case badDevice != nil:
+		return badDevice
 	case f.MaxPixels < 0:
 		return usageErrorf("--max-pixels must not be negative")
 	case f.MaxTokens < 1:
@@ -124,6 +131,13 @@ func unlessZero(n int) string {
 	return fmt.Sprint(n)
 }
 
+// hub returns a client that shows its progress.
+func (a *app) hub() *hub.Client {
+	client := hub.New()
+	client.Progress = a.stderr
+	return client
+}
+
 // fetch finds the model's folders, downloading what is missing. A served model has none.
 func (f *modelFlags) fetch(app *app) (models.Options, error) { return f.fetchBy(app, runnable) }
 
@@ -132,8 +146,7 @@ func (f *modelFlags) fetchBy(app *app, download func(*hub.Client) func(context.C
 		return models.Options{}, nil
 	}
 	o := models.Options{Device: f.Device, Thinking: f.Thinking, DecodeAttention: f.DecodeAttention}
-	client := hub.New()
-	client.Progress = app.stderr
+	client := app.hub()
 	model, err := locate(app.ctx, f.Model, download(client))
 	if err != nil {
 		return o, err

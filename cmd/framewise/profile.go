@@ -3,10 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -66,7 +63,8 @@ func (c *profileCmd) Run(app *app) error {
 	if len(settings) == 0 || len(c.Size) == 0 || slices.Contains(c.Frames, 0) {
 		return usageErrorf("there is nothing to measure: a list is empty, or --frames has 0")
 	}
-	videos, err := findVideos(c.Videos)
+	var videos []string
+	err := videoFiles.find(c.Videos, func(path, _ string) { videos = append(videos, path) })
 	if err != nil {
 		return err
 	}
@@ -134,31 +132,6 @@ func (c *profileCmd) measure(app *app, flags frameFlags, size frameSize, videos 
 	}
 	result.Verdict = job.Judge(result.First, *judged, runtime.GOMAXPROCS(0))
 	return result, nil
-}
-
-var videoExtensions = strings.Fields(".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv")
-
-// findVideos replaces each folder with the video files under it.
-func findVideos(paths []string) (videos []string, err error) {
-	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil || !info.IsDir() {
-			videos = append(videos, path) // sampling will say what is wrong with it
-			continue
-		}
-		before := len(videos)
-		err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && slices.Contains(videoExtensions, strings.ToLower(filepath.Ext(name))) {
-				videos = append(videos, filepath.Join(path, name))
-			}
-			return err
-		})
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		} else if len(videos) == before {
-			return nil, fmt.Errorf("%s holds no video files", path)
-		}
-	}
-	return videos, nil
 }
 
 func printProfile(app *app, results []profileResult) error {

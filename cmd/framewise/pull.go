@@ -10,6 +10,7 @@ import (
 	"framewise/bench"
 	"framewise/hub"
 	"framewise/models/hf"
+	"framewise/models/whisper"
 	"framewise/report"
 )
 
@@ -39,8 +40,7 @@ type pullResult struct {
 }
 
 func (c *pullCmd) Run(app *app) error {
-	client := hub.New()
-	client.Progress = app.stderr
+	client := app.hub()
 	pull := c.model
 	if !strings.Contains(strings.Split(c.Name, "@")[0], "/") {
 		pull = c.benchmark
@@ -68,7 +68,7 @@ func (c *pullCmd) model(app *app, client *hub.Client) (pullResult, error) {
 		switch {
 		case err != nil || c.NoWeights:
 			return small, err
-		case transcribes(small.Dir):
+		case whisper.Recognises(small.Dir): // it is for transcribe, and no family runs it
 			return client.Model(ctx, name)
 		}
 		return runnable(client)(ctx, name)
@@ -84,16 +84,6 @@ func (c *pullCmd) model(app *app, client *hub.Client) (pullResult, error) {
 		}
 	}
 	return pullResult{Dir: model.Dir, Revision: model.Revision}, err
-}
-
-// transcribes reports whether a checkpoint is one for transcribe, which no family runs.
-func transcribes(dir string) bool {
-	checkpoint, err := hf.Open(dir, hf.Options{})
-	if err != nil {
-		return false
-	}
-	defer checkpoint.Close()
-	return checkpoint.ModelType == "whisper"
 }
 
 func (c *pullCmd) benchmark(app *app, client *hub.Client) (result pullResult, err error) {

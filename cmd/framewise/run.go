@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"strings"
 
 	"framewise/bench"
+	"framewise/internal/fspath"
 	"framewise/models"
 	"framewise/report"
 	"framewise/run"
@@ -161,12 +161,12 @@ func (c *runCmd) takeDefaults(app *app, protocol *bench.Protocol) {
 }
 
 func (c *runCmd) checkRunFlags() error {
-	switch info, err := os.Stat(c.Videos); {
+	switch {
 	case c.Out == "" && !c.DryRun:
 		return usageErrorf("--out is missing: name a folder for the run")
 	case c.Limit < 0:
 		return usageErrorf("--limit must not be negative")
-	case c.Videos != "" && c.Frames > 0 && (err != nil || !info.IsDir()):
+	case c.Videos != "" && c.Frames > 0 && !fspath.IsFolder(c.Videos):
 		return fmt.Errorf("--videos: %s is not a folder", c.Videos)
 	}
 	return nil

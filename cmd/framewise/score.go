@@ -3,10 +3,10 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	"framewise/bench"
+	"framewise/internal/fspath"
 	"framewise/report"
 	"framewise/run"
 )
@@ -61,7 +61,7 @@ func (c *scoreCmd) scoreFolder(app *app, dir string, judge *modelFlags) (*run.Re
 		for _, value := range c.Bench.options() {
 			chosen += value
 		}
-		if info, err := os.Stat(dir); chosen != "" || err == nil && !info.IsDir() {
+		if chosen != "" || fspath.IsFile(dir) {
 			return nil, usageErrorf("give a run folder, which has its own settings, or a benchmark or question file with --predictions")
 		}
 	}
@@ -83,7 +83,7 @@ func (c *scoreCmd) judge(app *app, dir string, judge *modelFlags) error {
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(c.Bench.Prompt); err == nil && !info.IsDir() {
+	if fspath.IsFile(c.Bench.Prompt) {
 		return usageErrorf("a judge's prompts come in a folder, under their rubrics' names")
 	}
 	_, templates, err := protocol.Templates(store.Items(), c.Bench.Prompt)

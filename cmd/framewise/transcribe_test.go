@@ -13,6 +13,7 @@ import (
 	"framewise/internal/testvideo"
 	"framewise/media"
 	"framewise/sampler/worker"
+	"framewise/transcribe"
 )
 
 func newSpeechWorkspace(t *testing.T) *workspace {
@@ -28,7 +29,7 @@ func newSpeechWorkspace(t *testing.T) *workspace {
 func TestTranscribeFormatsAgree(t *testing.T) {
 	w := newSpeechWorkspace(t)
 	w.expect(0, "transcribe beeps.wav --model whisper --language de --json --out one.vtt")
-	var got jsonTranscript
+	var got transcribe.JSON
 	if err := json.Unmarshal([]byte(w.stdout), &got); err != nil || got.Language != "de" || len(got.Cues) == 0 {
 		t.Fatal(err, w.stdout)
 	}
@@ -64,6 +65,8 @@ func TestTranscribeFolder(t *testing.T) {
 	w.write("out/one.json", `{"cues":[{"start":1.001,"end":2,"text":"corrected"}]}`)
 	w.write("films/cut.wav", beeps)
 	w.expect(exitSomeFailed, line+" --json", "1 transcribed, 2 already done, 2 failed", `"text": "corrected"`, `"start": 1.001`)
+	w.write("out/one.json", "\ufeff"+`{"cues":[{"start":1.001,"end":2,"text":"saved in Notepad"}]}`+"\r\n")
+	w.expect(exitSomeFailed, line+" --json", "0 transcribed, 3 already done, 2 failed", `"text": "saved in Notepad"`)
 
 	if err := testmodel.SmallWhisper().Write("whisper", false); err != nil {
 		t.Fatal(err)

@@ -45,6 +45,7 @@ var allowed = map[string]string{
 	"run":             "bench sampler score models media media/turbojpeg",
 	"report":          "run bench score score/stats models media media/turbojpeg",
 	"check":           "run bench sampler score models media",
+	"transcribe":      "report bench models/whisper media",
 	"describe":        "sampler models media",
 }
 

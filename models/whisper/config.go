@@ -59,8 +59,20 @@ func Check(dir string) error {
 	return err
 }
 
+const modelType = "whisper"
+
+// Recognises reports whether a checkpoint says that it is Whisper's, whether or not it passes Check.
+func Recognises(dir string) bool {
+	checkpoint, err := hf.Open(dir, hf.Options{})
+	if err != nil {
+		return false
+	}
+	defer checkpoint.Close()
+	return checkpoint.ModelType == modelType
+}
+
 func readConfig(checkpoint *hf.Checkpoint) (*config, error) {
-	if checkpoint.ModelType != "whisper" {
+	if checkpoint.ModelType != modelType {
 		return nil, fmt.Errorf("its model_type is %q: transcribing takes a Whisper checkpoint, such as openai/whisper-large-v3-turbo", checkpoint.ModelType)
 	}
 	c := &config{LatestStart: encodedRows}
