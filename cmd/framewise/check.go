@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -36,24 +35,13 @@ func (*checkCmd) Help() string {
 		"\tframewise check omnicompass --data OmniCompass --frames 8,32,64"
 }
 
-// relaxCheck lets check go without a benchmark or a model, and take lists.
-func relaxCheck(parser *kong.Kong) error {
-	for _, command := range parser.Model.Children {
-		c, ok := command.Target.Addr().Interface().(*checkCmd)
-		if !ok {
-			continue
-		}
-		command.Positional[0].Required = false
-		for _, flag := range command.Flags {
-			if flag.Required, flag.Hidden = false, flag.Hidden || flag.Name == "dry-run"; slices.Contains(ablatable, flag.Name) {
-				flag.Mapper = c.listMapper(flag, flag.Mapper)
-			}
-			if flag.Name == "out" {
-				flag.Help = "The run folder: check its disk, and that the run could resume there."
-			}
-		}
-	}
-	return nil
+// adjustFlags lets check go without a benchmark or a model, and take lists.
+func (c *checkCmd) adjustFlags(command *kong.Node) {
+	c.ablateCmd.adjustFlags(command)
+	makeModelOptional(command)
+	command.Positional[0].Required = false
+	flagOf(command, "dry-run").Hidden = true
+	flagOf(command, "out").Help = "The run folder: check its disk, and that the run could resume there."
 }
 
 func (c *checkCmd) Run(app *app) error {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -53,13 +52,8 @@ Examples:
   framewise describe videos --model Qwen/Qwen3-VL-8B-Instruct --transcriber openai/whisper-small --out descriptions`
 }
 
-// BeforeReset lets --shots go without --model.
-func (*describeCmd) BeforeReset(command *kong.Context) error { //nolint:unparam // kong's signature
-	for _, flag := range command.Flags() {
-		flag.Required = flag.Required && flag.Name != "model"
-	}
-	return nil
-}
+// adjustFlags lets --shots go without --model.
+func (*describeCmd) adjustFlags(command *kong.Node) { makeModelOptional(command) }
 
 // maxSegmentFrames is far above what a caption needs.
 const maxSegmentFrames = 256
@@ -113,7 +107,9 @@ func (c *describeCmd) Run(app *app) error {
 }
 
 func (c *describeCmd) describe(app *app, videos []describe.Video, results *describeResults) error {
-	summarizer, err := c.summarizer(app)
+	summarizer, err := summarizerRole.beside(app, &c.modelFlags, modelFlags{
+		Model: c.Summarizer, Device: "auto", Thinking: c.SummarizerThinking, Server: c.SummarizerServer, MaxTokens: c.MaxTokens, Temperature: c.Temperature,
+	})
 	if err := cmp.Or(err, c.checkModelFlags()); err != nil {
 		return err
 	}
@@ -136,12 +132,12 @@ func (c *describeCmd) describe(app *app, videos []describe.Video, results *descr
 	if err := c.hear(app, &job); err != nil {
 		return err
 	}
-	if job.Captioner, err = roleOf(app, &c.modelFlags, true, func(err error) error { return err }); err != nil {
+	if job.Captioner, err = prepare(app, &c.modelFlags, role{}); err != nil {
 		return err
 	}
 	maps.Copy(job.Captioner.Settings, pixelSettings())
 	if summarizer != nil {
-		if job.Summarizer, err = roleOf(app, summarizer, false, ofSummarizer); err != nil {
+		if job.Summarizer, err = prepare(app, summarizer, summarizerRole); err != nil {
 			return err
 		}
 	}
@@ -154,46 +150,22 @@ func (c *describeCmd) describe(app *app, videos []describe.Video, results *descr
 	return job.Run(app.ctx)
 }
 
-// summarizer returns the summarizer's flags, or nil. It relates to the model as a judge does.
-func (c *describeCmd) summarizer(app *app) (*modelFlags, error) {
-	app.given["judge-key-env"] = app.given["summarizer-key-env"]
-	like := judgeFlags{
-		Judge: c.Summarizer, JudgeDevice: "auto", JudgeThinking: c.SummarizerThinking, JudgeServer: c.SummarizerServer,
-		JudgeMaxTokens: c.MaxTokens, JudgeTemperature: c.Temperature,
-	}
-	summarizer, err := like.judgeModel(app, &c.modelFlags)
-	if err != nil {
-		return nil, usageErrorf("%w", forJudge(err))
-	}
-	return summarizer, nil
-}
-
-func ofSummarizer(err error) error { return forJudge(ofJudge(err)) }
-
-// forJudge puts the summarizer in the judge's place in an error.
-func forJudge(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(strings.NewReplacer("the judge", "the summarizer", "--judge-max", "--max", "--judge-temp", "--temp", "--judge-device", "--device",
-		"--judge", "--summarizer").Replace(err.Error()))
-}
-
-func roleOf(app *app, flags *modelFlags, mustSee bool, reword func(error) error) (describe.Role[models.Model], error) {
+// prepare fetches the captioner, whose role is the zero one, or the summarizer.
+func prepare(app *app, flags *modelFlags, r role) (describe.Role[models.Model], error) {
 	options, err := flags.fetch(app)
 	load := func(ctx context.Context) (loaded describe.Loaded[models.Model], err error) {
 		model, err := flags.load(ctx, app, options, 0)
 		if err != nil {
-			return loaded, reword(err)
+			return loaded, r.blame(err)
 		}
-		if mustSee && !model.Info().Sees {
+		if r != summarizerRole && !model.Info().Sees {
 			model.Close()
 			return loaded, fmt.Errorf("%s takes only text: give it as --summarizer, and a model that sees as --model", flags.Model)
 		}
 		app.note(fmt.Sprintf("Running %s on %s.", flags.Model, model.Info().Device))
 		return describe.Loaded[models.Model]{Model: model, Settings: model.Info().Settings, Close: model.Close}, nil
 	}
-	return describe.Role[models.Model]{Name: flags.Model, Settings: flags.modelSettings(), Stamp: stamp(options), Load: load}, reword(err)
+	return describe.Role[models.Model]{Name: flags.Model, Settings: flags.modelSettings(), Stamp: stamp(options), Load: load}, r.blame(err)
 }
 
 func (c *describeCmd) finished(results *describeResults, video describe.Video, d *describe.Description, err error) {

@@ -24,17 +24,12 @@ type factor struct {
 	values []reflect.Value
 }
 
-// acceptLists makes ablate's flags, which are run's, take lists.
-func acceptLists(parser *kong.Kong) error {
-	for _, command := range parser.Model.Children {
-		c, ok := command.Target.Addr().Interface().(*ablateCmd)
-		for _, flag := range command.Flags {
-			if ok && slices.Contains(ablatable, flag.Name) {
-				flag.Mapper = c.listMapper(flag, flag.Mapper)
-			}
-		}
+// adjustFlags makes ablate's flags, which are run's, take lists.
+func (c *ablateCmd) adjustFlags(command *kong.Node) {
+	for _, name := range ablatable {
+		flag := flagOf(command, name)
+		flag.Mapper = c.listMapper(flag, flag.Mapper)
 	}
-	return nil
 }
 
 // listMapper reads each value as the flag itself would, and leaves the flag with the first.

@@ -1,12 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/url"
-	"regexp"
 
 	"framewise/bench"
 	"framewise/models"
@@ -24,62 +20,11 @@ type judgeFlags struct {
 	JudgeServer      serverFlags `embed:"" prefix:"judge-"`
 }
 
-// sharedFlag matches the flags that a message about a model may name, and that the judge has its own of.
-var sharedFlag = regexp.MustCompile(`--(base-url|key-env|extra|concurrency|timeout|retries|device|thinking|max-tokens|temperature)\b`)
-
-// ofJudge makes an error about a model one about the judge. It keeps the exit status.
-func ofJudge(err error) error {
-	if err == nil {
-		return nil
-	}
-	reworded := errors.New("the judge: " + sharedFlag.ReplaceAllString(err.Error(), "--judge-$1"))
-	if status, ok := errors.AsType[statusError](err); ok {
-		return statusError{reworded, status.status}
-	}
-	return reworded
-}
-
-// judgeModel returns the judge's flags as a model's, or nil if there is no judge. A served one that has no
-// server of its own takes the model's.
+// judgeModel returns the judge's flags as a model's, or nil if there is no judge.
 func (f *judgeFlags) judgeModel(app *app, model *modelFlags) (*modelFlags, error) {
-	if f.Judge == "" {
-		if len(f.JudgeServer.BaseURL) > 0 {
-			return nil, usageErrorf("--judge-base-url goes with --judge %sNAME", servedPrefix)
-		}
-		return nil, nil
-	}
-	judge := &modelFlags{
-		Model: f.Judge, Device: f.JudgeDevice, Thinking: f.JudgeThinking, MaxTokens: f.JudgeMaxTokens, Temperature: f.JudgeTemperature,
-		FramesAs: "auto", DecodeAttention: "auto", Server: f.JudgeServer,
-	}
-	switch ownKey := app.given["judge-key-env"]; {
-	case !judge.isServed():
-		if judge.Device == "auto" {
-			judge.Device = cmp.Or(model.Device, "auto")
-		}
-	case len(judge.Server.BaseURL) == 0:
-		if judge.Server.BaseURL = model.Server.BaseURL; !ownKey {
-			judge.Server.KeyEnv = cmp.Or(model.Server.KeyEnv, defaultKeyEnv)
-		}
-		if !model.isServed() {
-			model.Server.BaseURL = nil
-		}
-	case !ownKey && model.isServed() && judge.Server.key() != "" && judge.Server.key() == model.Server.key() && !sameHost(judge.Server.BaseURL, model.Server.BaseURL):
-		return nil, usageErrorf("the judge is on another host than the model, and would get its key: name the judge's key with --judge-key-env")
-	}
-	return judge, ofJudge(judge.checkModelFlags())
-}
-
-func sameHost(a, b []string) bool {
-	host := func(urls []string) string {
-		if len(urls) > 0 {
-			if parsed, err := url.Parse(urls[0]); err == nil {
-				return parsed.Hostname()
-			}
-		}
-		return ""
-	}
-	return host(a) == host(b)
+	return judgeRole.beside(app, model, modelFlags{
+		Model: f.Judge, Device: f.JudgeDevice, Thinking: f.JudgeThinking, Server: f.JudgeServer, MaxTokens: f.JudgeMaxTokens, Temperature: f.JudgeTemperature,
+	})
 }
 
 // prepareJudging fetches the judge and checks it against the folder, and loads nothing. It returns the pass to run.
@@ -92,7 +37,7 @@ func prepareJudging(app *app, judge *modelFlags, store *run.Store, templates ben
 	}
 	options, err := judge.fetch(app)
 	if err != nil {
-		return nil, ofJudge(err)
+		return nil, judgeRole.blame(err)
 	}
 	settings := judge.modelSettings()
 	for _, name := range []string{"frames_as", "max_pixels", "image_format", "seed"} {
@@ -112,6 +57,6 @@ func prepareJudging(app *app, judge *modelFlags, store *run.Store, templates ben
 	}
 	return func() error {
 		defer display.Close()
-		return ofJudge(store.Judge(app.ctx, job))
+		return judgeRole.blame(store.Judge(app.ctx, job))
 	}, store.CheckJudge(&job.Judge)
 }

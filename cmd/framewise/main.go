@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -97,10 +98,26 @@ func newParser(options ...kong.Option) *kong.Kong {
 	return kong.Must(&commands{}, append(options,
 		kong.Name("framewise"),
 		kong.Description("Evaluates video-language models on long videos."),
-		kong.PostBuild(acceptLists),
-		kong.PostBuild(relaxCheck),
+		kong.PostBuild(adjustFlags),
 		kong.Vars{"benchmarks": benchmarkList()})...)
 }
+
+// adjustFlags lets each command change the flags that it shares with others.
+func adjustFlags(parser *kong.Kong) error {
+	for _, command := range parser.Model.Children {
+		if c, ok := command.Target.Addr().Interface().(interface{ adjustFlags(*kong.Node) }); ok {
+			c.adjustFlags(command)
+		}
+	}
+	return nil
+}
+
+// flagOf returns a flag that the command has.
+func flagOf(command *kong.Node, name string) *kong.Flag {
+	return command.Flags[slices.IndexFunc(command.Flags, func(flag *kong.Flag) bool { return flag.Name == name })]
+}
+
+func makeModelOptional(command *kong.Node) { flagOf(command, "model").Required = false }
 
 // execute runs a command line and returns the exit status.
 func execute(a *app, args []string) int {

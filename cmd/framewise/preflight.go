@@ -59,7 +59,7 @@ func (c *runCmd) preflight(app *app, setups []setup) error {
 	}
 	if judge := setups[0].judge; judge != nil {
 		if err := judge.refuseUnfit(app); err != nil {
-			return ofJudge(err)
+			return judgeRole.blame(err)
 		}
 	}
 	return c.refuseUnfit(app)
