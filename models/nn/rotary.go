@@ -11,6 +11,8 @@ import (
 type Rotary struct {
 	Frequencies []float32
 	Axes        []int32
+	// Adjacent says that a pair's channels are neighbours, as Source.Paired makes them, and not half a head apart.
+	Adjacent bool
 }
 
 // Frequencies returns the usual geometric series for a rotary embedding over that many channels.
@@ -27,17 +29,28 @@ func Frequencies(theta float64, channels int) []float32 {
 type Angles struct {
 	cos, sin *graph.Value
 	channels int
+	adjacent bool
 }
 
 // Angles computes the tables for positions, which are f32 [batch, tokens, axes].
 func (b Builder) Angles(r Rotary, positions *graph.Value) Angles {
 	angles := b.Mul(b.Gather(positions, graph.Const(b.Graph, r.Axes), 2), graph.Const(b.Graph, r.Frequencies))
-	return Angles{b.narrow(b.Op("Cos", nil, angles)), b.narrow(b.Op("Sin", nil, angles)), 2 * len(r.Frequencies)}
+	return Angles{b.narrow(b.Op("Cos", nil, angles)), b.narrow(b.Op("Sin", nil, angles)), 2 * len(r.Frequencies), r.Adjacent}
 }
 
 // Rotate turns each head of x, which is [batch, tokens, heads x head size].
 func (b Builder) Rotate(x *graph.Value, heads int, a Angles) *graph.Value {
-	return b.Op("RotaryEmbedding", graph.Attrs{"num_heads": heads, "rotary_embedding_dim": a.channels}, x, a.cos, a.sin)
+	attrs := graph.Attrs{"num_heads": heads, "rotary_embedding_dim": a.channels}
+	if a.adjacent {
+		attrs["interleaved"] = 1
+	}
+	return b.Op("RotaryEmbedding", attrs, x, a.cos, a.sin)
+}
+
+// Paired reorders a projection's weight or bias for an Adjacent Rotary. If queries and keys are both
+// reordered, their products stay the same.
+func (s Source) Paired(headSize int) Source {
+	return s.Transposed(2, headSize/2, graph.Elements(s.shape[1:]))
 }
 
 // normaliseAndRotate applies the norm here to each head of x, then turns it.

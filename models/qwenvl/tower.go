@@ -46,31 +46,48 @@ func (t towerConfig) embed(b nn.Builder, pixels nn.Pixels, biased bool) *graph.V
 	return b.In("patch_embed", "proj").EmbedPatches(pixels, t.Width, []int{t.Temporal, t.Patch, t.Patch}, biased)
 }
 
+// turnedTogether is how many heads are rotated as one. CUDA gives each token's head a block of threads,
+// and these heads are too small to be worth one each.
+func (t towerConfig) turnedTogether() int { return min(4, t.Heads&-t.Heads) }
+
 // angles turn half of each head by a patch's row and half by its column.
 func (t towerConfig) angles(b nn.Builder, places *graph.Value) nn.Angles {
-	half := nn.Frequencies(towerTheta, t.Width/t.Heads/2)
+	half, heads := nn.Frequencies(towerTheta, t.Width/t.Heads/2), t.turnedTogether()
 	axes := slices.Concat(make([]int32, len(half)), slices.Repeat([]int32{1}, len(half)))
-	return b.Angles(nn.Rotary{Frequencies: slices.Concat(half, half), Axes: axes}, places)
+	return b.Angles(nn.Rotary{Frequencies: slices.Repeat(half, 2*heads), Axes: slices.Repeat(axes, heads), Adjacent: true}, places)
 }
 
 // attend is a block's attention up to its output projection, within each entry of the batch that group makes.
 func (t towerConfig) attend(block nn.Builder, x *graph.Value, group func(*graph.Value) *graph.Value, angles nn.Angles, mask *graph.Value) *graph.Value {
-	b := block.In("attn", "qkv")
-	third := func(i int) *graph.Value {
-		return group(block.In("attn", []string{"q", "k", "v"}[i]).Linear(x, t.Width, t.Width, true))
+	b := block.In("attn")
+	weights, biases := t.thirds(b, "weight", t.Width), t.thirds(b, "bias")
+	project := func(name string, weight, bias nn.Source) *graph.Value {
+		return group(b.In(name).Project(x, "weight", weight, b.In(name).Weight("bias", bias)))
 	}
-	if !t.splitQKV {
-		weight, bias := b.Stored("weight", 3*t.Width, t.Width), b.Stored("bias", 3*t.Width)
-		// Applying the fused projection as three saves splitting its result.
-		third = func(i int) *graph.Value {
-			return group(b.In(i).Project(x, "weight", weight.Rows(i*t.Width, t.Width), b.In(i).Weight("bias", bias.Rows(i*t.Width, t.Width))))
-		}
+	rotate := func(name string, weight, bias nn.Source) *graph.Value {
+		headSize := t.Width / t.Heads
+		return b.Rotate(project(name, weight.Paired(headSize), bias.Paired(headSize)), t.Heads/t.turnedTogether(), angles)
 	}
-	q, k := b.Rotate(third(0), t.Heads, angles), b.Rotate(third(1), t.Heads, angles)
+	q, k, v := rotate("q", weights[0], biases[0]), rotate("k", weights[1], biases[1]), project("v", weights[2], biases[2])
 	if mask != nil {
-		return b.MaskedAttention(q, k, third(2), mask, t.Heads, t.Width)
+		return b.MaskedAttention(q, k, v, mask, t.Heads, t.Width)
 	}
-	return b.FullAttention(q, k, third(2), t.Heads, t.Width)
+	return b.FullAttention(q, k, v, t.Heads, t.Width)
+}
+
+// thirds finds a tensor of the query, key and value projections. Applying a fused one as three saves splitting its result.
+func (t towerConfig) thirds(b nn.Builder, tensor string, columns ...int) (parts [3]nn.Source) {
+	if t.splitQKV {
+		for i, name := range []string{"q", "k", "v"} {
+			parts[i] = b.In(name).Stored(tensor, append([]int{t.Width}, columns...)...)
+		}
+		return parts
+	}
+	fused := b.In("qkv").Stored(tensor, append([]int{3 * t.Width}, columns...)...)
+	for i := range parts {
+		parts[i] = fused.Rows(i*t.Width, t.Width)
+	}
+	return parts
 }
 
 func (t towerConfig) mergedWidth() int { return t.Width * t.Merge * t.Merge }
