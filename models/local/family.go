@@ -117,12 +117,19 @@ func familyOf(modelType string) (Family, error) {
 		return nil, fmt.Errorf("model_type %q is not one that Framewise runs (%s); %s",
 			modelType, strings.Join(slices.Sorted(maps.Keys(families)), ", "), hf.ServeAdvice)
 	}
-	return func(checkpoint *hf.Checkpoint) (Architecture, error) {
-		if err := plainGeneration.Check(checkpoint, "generation_config.json"); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return Architecture{}, err
-		}
-		return family(checkpoint)
-	}, nil
+	return family, nil
+}
+
+// describe has the checkpoint's family read its configuration.
+func describe(checkpoint *hf.Checkpoint) (Architecture, error) {
+	family, err := familyOf(checkpoint.ModelType)
+	if err != nil {
+		return Architecture{}, err
+	}
+	if err := plainGeneration.Check(checkpoint, "generation_config.json"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Architecture{}, err
+	}
+	return family(checkpoint)
 }
 
 // plainGeneration leaves out the settings for sampling, which is the user's choice and not the checkpoint's.

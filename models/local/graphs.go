@@ -2,6 +2,7 @@ package local
 
 import (
 	"framewise/infer/graph"
+	"framewise/models"
 	"framewise/models/hf"
 	"framewise/models/nn"
 )
@@ -17,11 +18,12 @@ type graphs struct {
 }
 
 // emitGraphs reads no weight, but refuses a checkpoint whose weights are not exactly those needed.
-func emitGraphs(a Architecture, weights *hf.Weights, cuda, folded bool) (graphs, error) {
+func emitGraphs(a Architecture, weights *hf.Weights, cuda bool, o models.Options, tuning Tuning) (graphs, error) {
 	var g graphs
 	ledger := nn.NewLedger(weights)
 	if a.Vision != nil {
 		b := nn.NewBuilder(ledger, cuda)
+		b.CuDNN = tuning.CuDNNTower
 		planes := a.Vision.Tower(b)
 		b.StoreFeatures(planes, a.Decoder.Width)
 		g.tower, g.planes = b.Graph, len(planes)
@@ -37,20 +39,24 @@ func emitGraphs(a Architecture, weights *hf.Weights, cuda, folded bool) (graphs,
 		g.float = b.Float()
 		return b.Graph
 	}
-	if g.decoder = decoder(false); folded {
+	if g.decoder = decoder(false); o.DecodeAttention == "folded" {
 		g.folded = decoder(true)
 	}
 	return g, ledger.Check(a.skips)
 }
 
-// weightBytes is what the weights take on a device.
+// weightBytes is what the weights take on a device. Its graphs share those that they do not embed.
 func (g graphs) weightBytes() int {
-	bytes := 0
-	for _, part := range []*graph.Graph{g.decoder, g.tower, g.sound} {
-		if part != nil {
-			for _, w := range part.Weights() {
+	bytes, held := 0, map[string]bool{}
+	for _, part := range []*graph.Graph{g.decoder, g.folded, g.tower, g.sound} {
+		if part == nil {
+			continue
+		}
+		for _, w := range part.Weights() {
+			if w.Embedded || !held[w.Name] {
 				bytes += w.Bytes()
 			}
+			held[w.Name] = true
 		}
 	}
 	return bytes

@@ -18,6 +18,8 @@ type Tuning struct {
 	LikeGPU bool
 	// Optimistic leaves no room for answers to grow, so that a small cache has to yield.
 	Optimistic bool
+	// CuDNNTower gives the vision tower's attention to the operator that prefers cuDNN on Hopper and later.
+	CuDNNTower bool
 	// Observe receives each token of an answer, with the logits behind it before any penalty. It slows the engine.
 	Observe func(request string, index int, token int32, logits []float32)
 }

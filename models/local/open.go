@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -27,7 +25,6 @@ func Open(ctx context.Context, o models.Options) (models.Model, error) {
 
 // OpenTuned is Open for tests and measurements.
 func OpenTuned(ctx context.Context, o models.Options, tuning Tuning) (*Model, error) {
-	o.Thinking = cmp.Or(o.Thinking, "auto")
 	ordinals, err := ChooseDevices(cmp.Or(o.Device, "auto"))
 	if err != nil {
 		return nil, err
@@ -44,12 +41,8 @@ func OpenTuned(ctx context.Context, o models.Options, tuning Tuning) (*Model, er
 	return m, nil
 }
 
-func (m *Model) load(ctx context.Context, checkpoint *hf.Checkpoint, o models.Options, ordinals []int, tuning Tuning) error {
-	family, err := familyOf(checkpoint.ModelType)
-	if err != nil {
-		return err
-	}
-	if m.architecture, err = family(checkpoint); err != nil {
+func (m *Model) load(ctx context.Context, checkpoint *hf.Checkpoint, o models.Options, ordinals []int, tuning Tuning) (err error) {
+	if m.architecture, err = describe(checkpoint); err != nil {
 		return err
 	}
 	gpu := ordinals[0] != ort.CPU
@@ -57,8 +50,7 @@ func (m *Model) load(ctx context.Context, checkpoint *hf.Checkpoint, o models.Op
 	if err != nil {
 		return err
 	}
-	folded := o.DecodeAttention == "folded"
-	graphs, err := emitGraphs(m.architecture, weights, gpu, folded)
+	graphs, err := emitGraphs(m.architecture, weights, gpu, o, tuning)
 	if err != nil {
 		return err
 	}
@@ -99,7 +91,7 @@ func (m *Model) load(ctx context.Context, checkpoint *hf.Checkpoint, o models.Op
 	if gpu {
 		m.info.Settings["precision"] = "bf16"
 	}
-	if folded {
+	if graphs.folded != nil {
 		m.info.Settings["decode_attention"] = "folded"
 	}
 	var names []string
@@ -125,44 +117,9 @@ func (m *Model) loadText(checkpoint *hf.Checkpoint, o models.Options) (g hf.Gene
 	if m.prompter.template, err = checkpoint.Template(); err != nil {
 		return g, "", err
 	}
-	if thinking, m.inReasoning, err = m.prompter.setThinking(o.Thinking); err != nil {
+	if thinking, m.inReasoning, err = m.prompter.setThinking(cmp.Or(o.Thinking, "auto")); err != nil {
 		return g, "", err
 	}
 	g, err = checkpoint.Generation(m.prompter.tokenizer)
 	return g, thinking, err
-}
-
-// ChooseDevices turns auto, cpu, cuda or cuda:0,1 into ordinals. Without a list, it takes every GPU.
-func ChooseDevices(choice string) ([]int, error) {
-	if choice == "cpu" {
-		return []int{ort.CPU}, nil
-	}
-	kind, list, listed := strings.Cut(choice, ":")
-	if kind != "cuda" && choice != "auto" {
-		return nil, fmt.Errorf("--device is auto, cpu, cuda or a list such as cuda:0,1, not %q", choice)
-	}
-	count, err := ort.GPUs()
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%w; or pass --device cpu", err)
-	case count == 0 && choice == "auto":
-		return []int{ort.CPU}, nil
-	case count == 0:
-		return nil, fmt.Errorf("--device %s: this machine shows no NVIDIA GPU", choice)
-	}
-	var ordinals []int
-	if !listed {
-		for i := range count {
-			ordinals = append(ordinals, i)
-		}
-		return ordinals, nil
-	}
-	for field := range strings.SplitSeq(list, ",") {
-		i, err := strconv.Atoi(field)
-		if err != nil || i < 0 || i >= count || slices.Contains(ordinals, i) {
-			return nil, fmt.Errorf("--device %s: name each GPU once, from 0 to %d", choice, count-1)
-		}
-		ordinals = append(ordinals, i)
-	}
-	return ordinals, nil
 }

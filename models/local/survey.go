@@ -1,46 +1,15 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
-	"runtime"
 
-	"framewise/infer/ort"
 	"framewise/models"
 	"framewise/models/hf"
 )
-
-// Device is a processor that a model would be loaded on.
-type Device struct {
-	Name  string
-	GPU   bool
-	Bytes int // a GPU's free memory, or all the machine's
-}
-
-// Devices opens and closes those that Open would use.
-func Devices(ctx context.Context, choice string) (devices []Device, err error) {
-	ordinals, err := ChooseDevices(cmp.Or(choice, "auto"))
-	if err != nil {
-		return nil, err
-	}
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	for _, ordinal := range ordinals {
-		d, err := ort.Open(ctx, ordinal)
-		if err != nil {
-			return nil, err
-		}
-		devices = append(devices, Device{d.Name, d.IsGPU(), d.Available()})
-		if err := errors.Join(d.Err(), d.Close()); err != nil {
-			return nil, err
-		}
-	}
-	return devices, nil
-}
 
 // Survey is a model that has read no weight. It sizes frames, and counts or refuses prompts, as the
 // loaded one would on the smallest of its devices.
@@ -57,12 +26,8 @@ func NewSurvey(o models.Options, devices []Device, downloaded bool) (*Survey, er
 		return nil, err
 	}
 	defer checkpoint.Close()
-	family, err := familyOf(checkpoint.ModelType)
-	if err != nil {
-		return nil, err
-	}
 	s := &Survey{Model: &Model{}}
-	if s.architecture, err = family(checkpoint); err != nil {
+	if s.architecture, err = describe(checkpoint); err != nil {
 		return nil, err
 	}
 	weights, err := checkpoint.Weights(s.architecture.Rename)
@@ -72,7 +37,7 @@ func NewSurvey(o models.Options, devices []Device, downloaded bool) (*Survey, er
 	} else if err != nil {
 		return nil, err
 	}
-	graphs, err := emitGraphs(s.architecture, weights, devices[0].GPU, false)
+	graphs, err := emitGraphs(s.architecture, weights, devices[0].GPU, o, Tuning{})
 	if err != nil && !absent {
 		return nil, err
 	}
@@ -85,7 +50,6 @@ func NewSurvey(o models.Options, devices []Device, downloaded bool) (*Survey, er
 			s.limits = l
 		}
 	}
-	o.Thinking = cmp.Or(o.Thinking, "auto")
 	if _, _, err := s.loadText(checkpoint, o); err != nil {
 		return nil, err
 	}

@@ -33,3 +33,22 @@ func TestTheConfigurationGivesTheWeightsSize(t *testing.T) {
 		}
 	}
 }
+
+func TestFoldedAttentionRepeatsTheDecodersMatricesOnTheCPUAlone(t *testing.T) {
+	dir := fullSize(t, "Qwen3-VL-8B-Instruct")
+	// From the published configuration, in f32.
+	const layers, width, keyWidth, inner, vocabulary = 36, 4096, 1024, 12288, 151936
+	const matrices = 4 * width * (layers*(2*width+2*keyWidth+3*inner) + vocabulary)
+	for gpu, want := range map[bool]int{false: matrices, true: 0} {
+		weigh := func(attention string) int {
+			s, err := local.NewSurvey(models.Options{Dir: dir, DecodeAttention: attention}, []local.Device{{GPU: gpu, Bytes: 100 << 30}}, true)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return s.WeightBytes
+		}
+		if more := weigh("folded") - weigh("plain"); more != want {
+			t.Errorf("GPU %v: folded takes %d bytes more, want %d", gpu, more, want)
+		}
+	}
+}

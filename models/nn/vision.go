@@ -1,12 +1,9 @@
 package nn
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
 	"framewise/infer/graph"
-	"framewise/models/hf"
 )
 
 // Inputs of a vision tower's graph, which takes a batch of pictures of one size.
@@ -16,50 +13,6 @@ const (
 	PictureShape = "picture_shape" // i64 [3], on the host: pictures, patches, -1
 	StoreRows    = "store_rows"    // i32 [rows, 1]: where in the planes the features go
 )
-
-// The files that say how pictures are prepared.
-const (
-	ImageProcessor = "preprocessor_config.json"
-	VideoProcessor = "video_preprocessor_config.json"
-)
-
-// Resampling filters, as those files number them.
-const (
-	Lanczos = 1
-	Bicubic = 3
-)
-
-// Pixels says how each colour's bytes become a tower's numbers.
-type Pixels struct{ scale, shift [3]float32 }
-
-// ReadPixels reads a processor's file, and refuses one that does not resize with the given filter.
-func ReadPixels(checkpoint *hf.Checkpoint, file string, filter int) (p Pixels, err error) {
-	c := struct {
-		Mean   []float64 `json:"image_mean"`
-		Std    []float64 `json:"image_std"`
-		Factor float64   `json:"rescale_factor"`
-	}{Factor: 1.0 / 255}
-	fixed := Fixed{"do_resize": true, "do_rescale": true, "do_normalize": true, "resample": filter}
-	if err := cmp.Or(checkpoint.ReadJSON(file, &c), fixed.Check(checkpoint, file)); err != nil {
-		return p, err
-	}
-	if len(c.Mean) != 3 || len(c.Std) != 3 || min(slices.Min(c.Std), c.Factor) <= 0 {
-		return p, fmt.Errorf("%s: image_mean and image_std need three numbers each, and image_std and rescale_factor must be above 0", file)
-	}
-	for i := range 3 {
-		p.scale[i], p.shift[i] = float32(c.Factor/c.Std[i]), float32(-c.Mean[i]/c.Std[i])
-	}
-	return p, nil
-}
-
-// CheckVideo refuses a video processor's file that prepares pixels otherwise than p does.
-func (p Pixels) CheckVideo(checkpoint *hf.Checkpoint, file string, filter int) error {
-	video, err := ReadPixels(checkpoint, file, filter)
-	if err == nil && video != p {
-		err = fmt.Errorf("%s: image_mean, image_std or rescale_factor differs from that for images, which is not supported", file)
-	}
-	return err
-}
 
 // EmbedPatches normalises the Patches and applies the convolution here, whose stride is its kernel:
 // [width, 3, side, side], or for video [width, 3, frames, side, side].
@@ -93,7 +46,7 @@ func (b Builder) AddToEachPicture(x, addend *graph.Value, width int) *graph.Valu
 func (b Builder) FullAttention(q, k, v *graph.Value, heads, width int) *graph.Value {
 	var x *graph.Value
 	// On CUDA the second needs cuDNN; on the CPU the first holds every score of a picture at once.
-	if b.CUDA {
+	if b.CUDA && !b.CuDNN {
 		x = b.Op("Attention", graph.Attrs{"q_num_heads": heads, "kv_num_heads": heads}, q, k, v)
 	} else {
 		x = b.Op(graph.Microsoft+"MultiHeadAttention", graph.Attrs{"num_heads": heads}, q, k, v)
