@@ -41,6 +41,8 @@ func onNullDevice(t *testing.T, settings ...string) bool {
 		t.Skipf("%s", output)
 	case err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()):
 		t.Errorf("%v\n%s", err, output)
+	default:
+		t.Logf("%s", output)
 	}
 	return false
 }
@@ -162,7 +164,7 @@ func TestFullSizeModelsCompleteALongWorkload(t *testing.T) {
 		model        string
 		gib, devices int
 	}{
-		{"Qwen3-VL-8B-Instruct", 78, 1},
+		{shortModel, 78, 1},
 		{"Qwen3-VL-4B-Instruct", 22, 2},
 		{"Qwen3.5-9B", 78, 1},
 	} {
@@ -188,6 +190,9 @@ func TestFullSizeModelsCompleteALongWorkload(t *testing.T) {
 				}
 			} else if steps := len(replayStep.FindAllString(trace, -1)); steps < answerTokens/2 {
 				t.Errorf("only %d steps were one small upload, one replay and the tokens' download", steps)
+			}
+			if c.model == shortModel {
+				checkShortVideo(t, m, trace)
 			}
 		})
 	}

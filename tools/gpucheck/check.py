@@ -30,6 +30,7 @@ STEPS: dict[str, tuple[int, Callable[[Host], Any]]] = {
     "long": (80, workloads.long_answers),
     "attention": (70, workloads.attention_forms),
     "batching": (30, workloads.batching),
+    "tower": (30, workloads.tower),
     "transformers": (70, workloads.transformers),
     "nvdec": (25, workloads.nvdec),
 }

@@ -167,6 +167,16 @@ def batching(host: Host) -> Any:
     return host.json("compare", "batching", host.model())
 
 
+def tower(host: Host) -> Any:
+    """The tower's attention through cuDNN, against the default. A rehearsal gets as far as asking for cuDNN."""
+    try:
+        return host.json("compare", "tower", host.model(), *["small"] * host.rehearsal)
+    except RuntimeError as error:
+        if host.rehearsal and "cuDNN is unavailable" in str(error):
+            return "the null device has no cuDNN"
+        raise
+
+
 def transformers(host: Host) -> Any:
     w = replace(scaled(host, LONG), sample=1)
     return host.json("rival.py", host.model(), question_file(host, w), w.frames, w.answer_tokens)

@@ -59,7 +59,7 @@ func compareLogits(family string) (map[string]distance, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		d := measure(got, want)
-		d.Yields = usage.Yields
+		d.Yields = usage[0].Yields
 		if distances[name] = d; heard != nil {
 			sound := maps.Clone(want)
 			maps.DeleteFunc(sound, func(id string, _ []choice) bool { return !slices.Contains(heard, id) })

@@ -3,6 +3,7 @@
 //	compare families          lists the small checkpoints
 //	compare logits FAMILY     runs one on the GPU in several ways, and measures each against the CPU
 //	compare batching DIR      answers questions together and alone, and counts the answers that change
+//	compare tower DIR [small] times the vision tower with and without cuDNN, and measures one against the other
 //	compare whisper [small]   measures a small Whisper against the CPU and, unless small, times a large one
 package main
 
@@ -26,7 +27,7 @@ import (
 
 func main() {
 	var result any
-	err := errors.New("usage: compare families | logits FAMILY | batching DIR | whisper [small]")
+	err := errors.New("usage: compare families | logits FAMILY | batching DIR | tower DIR [small] | whisper [small]")
 	switch args := os.Args[1:]; {
 	case len(args) == 1 && args[0] == "families":
 		result, err = testmodel.Families(), nil
@@ -34,6 +35,8 @@ func main() {
 		result, err = compareLogits(args[1])
 	case len(args) == 2 && args[0] == "batching":
 		result, err = compareBatching(args[1])
+	case len(args) > 1 && args[0] == "tower":
+		result, err = compareTowers(args[1], slices.Contains(args[2:], "small"))
 	case len(args) > 0 && args[0] == "whisper":
 		result, err = compareWhisper(slices.Contains(args, "small"))
 	}
@@ -49,23 +52,24 @@ type choice struct {
 	logits []float32
 }
 
-// answer loads a model, gives it each batch in turn, and returns the answers by request.
-func answer(o models.Options, tuning local.Tuning, batches ...[]models.Request) (map[string][]choice, models.Usage, error) {
+// answer loads a model, gives it each batch in turn, and returns the answers by request and the usage after each batch.
+func answer(o models.Options, tuning local.Tuning, batches ...[]models.Request) (map[string][]choice, []models.Usage, error) {
 	answers := map[string][]choice{}
 	tuning.Observe = func(request string, index int, token int32, logits []float32) {
 		answers[request] = append(answers[request][:index], choice{token, slices.Clone(logits)})
 	}
 	model, err := local.OpenTuned(context.Background(), o, tuning)
 	if err != nil {
-		return nil, models.Usage{}, err
+		return nil, nil, err
 	}
+	var usage []models.Usage
 	responses := map[string]models.Response{}
 	for _, batch := range batches {
 		for response, fault := range model.Generate(context.Background(), batch) {
 			responses[response.ID], err = response, cmp.Or(err, fault, response.Err)
 		}
+		usage = append(usage, model.Usage())
 	}
-	usage := model.Usage()
 	if err := cmp.Or(err, model.Close()); err != nil {
 		return nil, usage, err
 	}
