@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,42 @@ func CheckAblation(dir string) error {
 		return fmt.Errorf("%s holds a single run: choose another --out", dir)
 	}
 	return nil
+}
+
+// Answered holds the settings of the run folders in an ablation's folder that have answers, by name.
+type Answered map[string]Settings
+
+// AnsweredIn reads those in dir, listed or not.
+func AnsweredIn(dir string) Answered {
+	answered := Answered{}
+	entries, _ := os.ReadDir(dir) // a new ablation has none
+	for _, entry := range entries {
+		folder := filepath.Join(dir, entry.Name())
+		if manifest, err := readManifest(folder); err == nil && fileSize(filepath.Join(folder, recordsFile)) > 0 {
+			answered[entry.Name()] = asked(manifest.Settings)
+		}
+	}
+	return answered
+}
+
+// NameFor gives a variant the folder that it already has: its own name changes with the order of the lists, and with which flags have one.
+func (a Answered) NameFor(own string, settings Settings) string {
+	settings = asked(settings)
+	for _, name := range append([]string{own}, slices.Sorted(maps.Keys(a))...) {
+		if maps.Equal(a[name], settings) {
+			return name
+		}
+	}
+	return own
+}
+
+// asked keeps the settings that a command line gives.
+func asked(settings Settings) Settings {
+	settings = maps.Clone(settings)
+	maps.DeleteFunc(settings, func(name, value string) bool {
+		return value == "" || name == questionsSetting || name == summariesSetting || name == RevisionSetting
+	})
+	return settings
 }
 
 // ListVariants names the run folders in dir that make up its ablation. Any others are left as they are.
@@ -71,12 +108,21 @@ func MergeAblations(out string, dirs []string) error {
 	if err := cmp.Or(err, CheckAblation(out)); err != nil {
 		return err
 	}
-	for _, name := range names {
-		var shards []string
-		for _, dir := range dirs {
-			shards = append(shards, filepath.Join(dir, name))
+	first, shards := AnsweredIn(dirs[0]), make([][]string, len(names))
+	for _, dir := range dirs {
+		answered := AnsweredIn(dir)
+		for _, settings := range answered {
+			delete(settings, shardSetting)
 		}
-		if err := Merge(filepath.Join(out, name), shards); err != nil {
+		for i, name := range names {
+			if delete(first[name], shardSetting); first[name] != nil {
+				name = answered.NameFor(name, first[name])
+			}
+			shards[i] = append(shards[i], filepath.Join(dir, name))
+		}
+	}
+	for i, name := range names {
+		if err := Merge(filepath.Join(out, name), shards[i]); err != nil {
 			return err
 		}
 	}

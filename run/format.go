@@ -47,6 +47,9 @@ type Settings map[string]string
 // shardSetting, as i/n, makes a folder answer only that part of its items.
 const shardSetting = "shard"
 
+// RevisionSetting is the commit of a model from the hub, which is known once it has been fetched.
+const RevisionSetting = "hub_revision"
+
 // These settings hold the digests of the files that are written once.
 const (
 	questionsSetting = "questions"

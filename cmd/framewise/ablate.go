@@ -103,8 +103,9 @@ func (c *ablateCmd) variants(app *app) (names []string, setups []setup, _ error)
 	if len(variants) < 2 {
 		return nil, nil, usageErrorf("nothing varies: give a flag several values that matter, as in --timestamps none,text or --frames 0,32")
 	}
+	answered := run.AnsweredIn(c.Out)
 	for _, v := range variants {
-		name := c.nameOf(v)
+		name := answered.NameFor(c.nameOf(v), v.Settings)
 		if slices.Contains(names, name) {
 			return nil, nil, usageErrorf("two variants would both be named %s: rename one of the folders that they take", name)
 		}

@@ -215,7 +215,7 @@ func (c *runCmd) ask(app *app, variants []*run.Variant) error {
 	}
 	frames := 0
 	for _, v := range variants {
-		if err := v.Store.Require(run.Settings{"hub_revision": options.Revision}); err != nil {
+		if err := v.Store.Require(run.Settings{run.RevisionSetting: options.Revision}); err != nil {
 			return err
 		}
 		frames = max(frames, v.View.Frames)
