@@ -86,6 +86,7 @@ func Choose(name string, options Settings) (*Protocol, error) {
 		index := slices.IndexFunc(values, func(value string) bool { return strings.EqualFold(value, options[option]) })
 		switch {
 		case options[option] == "":
+		case values == nil && option == "subtitles" && strings.EqualFold(options[option], "off"): // the baseline for transcripts
 		case values == nil:
 			return nil, fmt.Errorf("%s does not apply to %s", flag, cmp.Or(name, "a question file"))
 		case index < 0:

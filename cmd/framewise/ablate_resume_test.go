@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"framewise/run"
@@ -25,5 +26,20 @@ func TestAVariantKeepsItsAnswersUnderOtherLists(t *testing.T) {
 	w.expect(0, "merge s1 s2 --out joined")
 	if got, want := w.sortedRecords("joined/frames-4_timestamps-text"), w.sortedRecords(want[0]); !slices.Equal(got, want) {
 		t.Error(got, want)
+	}
+}
+
+func TestAblationOfTextAgainstNone(t *testing.T) {
+	w := newBenchWorkspace(t)
+	w.reply = recount
+	w.write("text/video_7.srt", "1\n00:00:00,000 --> 00:00:01,000\nGood morning.\n")
+	w.write("text/video_7.txt", "A shop opens.")
+	const line = "ablate omnivideobench --data omnivideobench --model model --frames 1 --audio off --out out "
+	for flag, text := range map[string]string{"subtitles": "Good morning.", "descriptions": "A shop opens."} {
+		w.expect(0, line+"--"+flag+" off,text")
+		dirs, _ := run.Expand([]string{"out"})
+		if len(dirs) != 2 || strings.Contains(w.read(dirs[0]+"/records.jsonl"), text) || !strings.Contains(w.read(dirs[1]+"/records.jsonl"), text) {
+			t.Errorf("--%s: the text is not in the second of %v alone", flag, dirs)
+		}
 	}
 }

@@ -25,7 +25,7 @@ type runCmd struct {
 	Answer       string   `default:"text" enum:"text,likelihood" help:"text, or likelihood for the most probable option letter of a local model."`
 	Boxes        string   `default:"model" enum:"model,grid,pixels" help:"Ask for and read boxes on a grid to 1000, in the frames' pixels, or as the model was trained."`
 	FrameSize    sizeRule `default:"model" help:"WxH or the longest side, which the model then fits to its input; or model."`
-	Descriptions string   `placeholder:"DIR" help:"Give the model the text that describe wrote there for each video. --frames is then 0 by default."`
+	Descriptions string   `placeholder:"DIR|off" help:"Give the model the text that describe wrote there for each video. --frames is then 0 by default."`
 	modelFlags
 	frameFlags
 	viewFlags
@@ -84,6 +84,9 @@ func (c *runCmd) resolve(app *app, like *setup) (s setup, err error) {
 	protocol, data, err := c.Bench.choose(c.Benchmark)
 	if err != nil {
 		return s, err
+	}
+	if strings.EqualFold(c.Descriptions, "off") {
+		c.Descriptions = ""
 	}
 	c.takeDefaults(app, protocol)
 	if s.judge, err = c.Judging.judgeModel(app, &c.modelFlags); err != nil {
