@@ -199,7 +199,7 @@ func (p *Protocol) Departures() (lines []string) {
 		say(s["video_only"] == "on", "The model got no sound, which the questions need: this score is not comparable with published ones.")
 		say(s["transcripts"] != "", "The model got a transcript of the speech, from the folder %s.", s["transcripts"])
 		say(s["descriptions"] != "", "The model got a description of the video, from the folder %s.", s["descriptions"])
-		say(p.needsAudio && s["audio"] != "on" && s["video_only"] != "on", "The model got text in place of the sound that the questions need: this score is not comparable with those of models that hear.")
+		say(p.LacksSound() && s["video_only"] != "on", "The model got text in place of the sound that the questions need: this score is not comparable with those of models that hear.")
 		say(!p.needsAudio && s["audio"] == "on", "The model got the sound, which the protocol does not give.")
 		say(s["max_audio"] != "", "Sound after the first %s seconds was cut off.", s["max_audio"])
 		say(s["timestamps"] != "", "Frame times were given as --timestamps %s.", s["timestamps"])

@@ -40,6 +40,12 @@ func (p *Protocol) ChooseHearing(choice string) (Hearing, error) {
 	return Deaf, nil
 }
 
+// LacksSound reports whether the questions need the sound, and the model got nothing or text in its place.
+func (p *Protocol) LacksSound() bool {
+	s := p.Settings
+	return s["video_only"] == "on" || p.needsAudio && s["audio"] != "on" && (s["transcripts"] != "" || s["descriptions"] != "")
+}
+
 // SoundOf returns the file that has the sound of the video at a path.
 func (p *Protocol) SoundOf(video string) string {
 	if p.soundBeside != nil {

@@ -100,6 +100,9 @@ func TestPublishedRowsStandOnlyBesideTheirLike(t *testing.T) {
 	expectText(t, leaderboard(run.Settings{"benchmark": "omnicompass", "track": "VL"}), "| Gemini-3.8-Flash | 69.1 |", `published \[1\], 64 frames`, "were not measured here", "not 78.2", "not 42.8")
 	expectText(t, leaderboard(run.Settings{"benchmark": "omnicompass", "track": "AV"}), "| Gemini-3.8-Flash | 78.2 |", "not 69.1")
 	expectText(t, leaderboard(run.Settings{"benchmark": "omnicompass", "track": "AV", "video_only": "on"}), "video only", "not Gemini")
+	expectText(t, leaderboard(run.Settings{"benchmark": "omnicompass", "track": "AV", "transcripts": "said"}), "with transcripts", "not Gemini")
+	expectText(t, leaderboard(run.Settings{"benchmark": "omnicompass", "track": "AV", "descriptions": "told", "frames": "0"}), "with descriptions, no frames", "not Gemini")
+	expectText(t, leaderboard(run.Settings{"benchmark": "omnicompass", "track": "AV", "audio": "on", "max_audio": "60"}), "sound cut at 60 s", "Gemini")
 	expectText(t, leaderboard(run.Settings{"benchmark": "vrbench"}), "| GPT-4o | 81.2 |", "not 68.7")
 	expectText(t, leaderboard(run.Settings{"benchmark": "vrbench", "protocol": "release"}), "not GPT-4o")
 }

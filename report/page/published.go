@@ -56,6 +56,9 @@ func ReadPublished(path string) (all []Published, err error) {
 		all = append(all, p)
 		return cmp.Or(err, invalid)
 	})
+	if err == nil && all == nil {
+		err = fmt.Errorf("%s has no rows", path)
+	}
 	return all, err
 }
 
@@ -69,7 +72,7 @@ func publishedOf(fields map[string]string) (Published, error) {
 		default:
 			value, err := strconv.ParseFloat(strings.Replace(strings.TrimSuffix(text, "%"), ",", ".", 1), 64)
 			if p.scores[name] = value; err != nil || !(0 <= value && value <= 100) {
-				return p, fmt.Errorf("%q must be a percentage from 0 to 100, not %.40q", name, text)
+				return p, fmt.Errorf("%q must be a percentage from 0 to 100, not %.40q: a column that is no option is taken for a metric", name, text)
 			}
 		}
 	}
@@ -89,7 +92,7 @@ func (p Published) fits(e *entry) bool {
 			return false
 		}
 	}
-	return strings.EqualFold(p.benchmark, benchmarkOf(e.Results)) && e.Protocol.Settings["video_only"] != "on"
+	return strings.EqualFold(p.benchmark, benchmarkOf(e.Results)) && !e.Protocol.LacksSound()
 }
 
 func (b *Board) matching(published []Published) (matched []Published, _ error) {

@@ -59,6 +59,10 @@ func (e *entry) caveats() string {
 	say(s.Shard != "", "shard %s", s.Shard)
 	say(settings["limit"] != "", "limit %s", settings["limit"])
 	say(settings["video_only"] == "on", "video only")
+	say(settings["transcripts"] != "", "with transcripts")
+	say(settings["descriptions"] != "", "with descriptions")
+	say(settings["frames"] == "0", "no frames")
+	say(settings["max_audio"] != "", "sound cut at %s s", settings["max_audio"])
 	say(len(s.ServedModels) > 1, "answers from %d models", len(s.ServedModels))
 	for _, status := range []score.Status{score.Unparsed, score.CutOff, score.Refused, score.Failed, score.Missing} {
 		say(s.Counts[status] > 0, "%d %s", s.Counts[status], strings.ReplaceAll(string(status), "_", " "))
