@@ -18,7 +18,7 @@ fuzz: $(RUNTIME)
 		go test ./$$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; done
 
 vulncheck: $(RUNTIME)
-	go run golang.org/x/vuln/cmd/govulncheck@v1.1.4 ./...
+	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./...
 
 soak: build
 	go run ./tools/soak
