@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := build
-include tools/setup.mk tools/package/package.mk tools/gpucheck/bundle.mk
+include tools/setup.mk tools/package/package.mk tools/gpucheck/bundle.mk tools/speed/perf.mk
 
 .PHONY: build test race fuzz vulncheck soak lint demo reference env clean
 

@@ -1,90 +1,159 @@
-"""Times `framewise run` beside transformers on the same cores: 8 questions on one video, 16 frames, 64 tokens.
+"""Times `ask`, `run` and `ablate`.
 
-Our time is the median of three whole processes, model loading and decoding included. transformers answers one question
-at a time, as evaluation harnesses do, and is spared both: it starts with the model loaded and the frames decoded.
+As a script, it times 8 questions on one video of your own, with 16 frames and 64 tokens, beside transformers.
 """
 
 import argparse
-import json
-import os
-import subprocess
-import tempfile
-import time
+import sys
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
-import transformers
-from PIL import Image
+import families
+import inputs
+import replay
+import table
+from inputs import SEEING, TEXT_ONLY, pulled
+from measure import Timing, apart, framewise, process
+from trial import Figure, Trial, device, expect, precisions, read_rows
 
-FRAMEWISE = Path(__file__).resolve().parents[2] / "bin/framewise"
-MODEL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
-FRAMES, TOKENS = 16, 64
-TOPICS = ["setting", "people", "objects", "colours", "lighting", "camera work", "events", "mood"]
-QUESTIONS = [f"Describe the {topic} of this video in as much detail as you can." for topic in TOPICS]
-
-
-def run(*command: Any) -> Any:
-    return json.loads(subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout)
+MODES = ["native", "none", "text", "drawn", "both", "shifted"]
+TOPICS = ["setting", "people", "objects", "colours", "lighting", "camera", "events", "mood"]  # a token each
+QWEN_PIXELS = "--max-pixels=65536"
 
 
-def time_framewise(video: Path, work: Path, attempt: int) -> dict[str, Any]:
-    rows = [json.dumps({"id": str(i), "video": str(video), "question": q}) for i, q in enumerate(QUESTIONS)]
-    (work / "questions.jsonl").write_text("\n".join(rows))
-    command = [FRAMEWISE, "run", work / "questions.jsonl", "--model", MODEL, "--out", work / str(attempt), "--json"]
-    began = time.perf_counter()
-    usage = run(*command, "--device=cpu", f"--frames={FRAMES}", f"--max-tokens={TOKENS}")["usage"][-1]
-    return {
-        "seconds": round(time.perf_counter() - began, 1),
-        "answer_tokens": usage["model"]["output_tokens"],
-        "peak_gigabytes": round(usage["peak_memory_bytes"] / 1e9, 1),
-    }
+def ask(trial: Trial) -> None:
+    """Whole processes, from their start to the first token. Both decode the frames and load the model."""
+    video, frames = inputs.clips(trial, 1)[0], trial.grown(1, 1)
+    question = inputs.questions(trial.seed, [video], 1, letters=False)[0]["question"]
+    trial.input = f"SmolVLM2-256M; frames: {frames}"
+
+    def until_output(timing: Timing) -> Timing:
+        return replace(timing, seconds=timing.first_output or timing.seconds)
+
+    flags = [f"--model={pulled(SEEING)}", f"--device={device()}", f"--frames={frames}", "--max-tokens=1", "--json"]
+    ours = trial.time(lambda: until_output(framewise("ask", video, question, *flags)))
+    trial.figures.append(Figure("Until the model is ready", ours.when_said("Running on"), "s", at_most=1.5))
+    folder = inputs.folder_of(SEEING)
+
+    def theirs(precision: str) -> Timing:
+        timing = process(sys.executable, replay.__file__, folder, precision, video, frames, question)
+        expect("prompt length", ours.json()["prompt_tokens"], timing.json()["prompt_tokens"])
+        return until_output(timing)
+
+    for precision in precisions():
+        trial.race(f"transformers, whole process, {precision}", partial(theirs, precision))
 
 
-def time_transformers(video: Path, work: Path, dtype: torch.dtype, questions: list[str]) -> dict[str, Any]:
-    clip = run(FRAMEWISE, "sample", video, f"--frames={FRAMES}", "--size=512x512", "--out", work / str(dtype), "--json")
-    frames = np.stack([np.asarray(Image.open(frame["file"]).convert("RGB")) for frame in clip["frames"]])
-    indices = [round(1000 * frame["time"]) for frame in clip["frames"]]
-    metadata = {
-        "total_num_frames": indices[-1] + 1,
-        "fps": 1000,
-        "duration": clip["duration"],
-        "frames_indices": indices,
-    }
-    model = transformers.AutoModelForImageTextToText.from_pretrained(MODEL, dtype=dtype)
-    processor = transformers.AutoProcessor.from_pretrained(MODEL)
-    tokens, began = 0, time.perf_counter()
-    for question in questions:
-        turn = [{"role": "user", "content": [{"type": "video"}, {"type": "text", "text": question}]}]
-        text = processor.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
-        inputs = processor(
-            text=[text], videos=[frames], video_metadata=[metadata], do_resize=False, do_sample_frames=False
-        ).convert_to_tensors("pt")
-        output = model.generate(**inputs.to(dtype), do_sample=False, max_new_tokens=TOKENS, use_cache=True)
-        tokens += output.shape[1] - inputs["input_ids"].shape[1]
-    return {"seconds": round(time.perf_counter() - began, 1), "answer_tokens": tokens}
+def run_once(trial: Trial, questions: Path, *flags: object, command: str = "run") -> Timing:
+    """The result is the folder written."""
+    out = trial.new_folder()
+    return replace(framewise(command, questions, "--out", out, f"--device={device()}", *flags), result=out)
+
+
+def beside_transformers(trial: Trial, model: str, rows: list[dict[str, Any]], *flags: object) -> None:
+    """Framewise is a whole process. transformers starts warm, with its model loaded, its weights packed for oneDNN,
+    and its frames decoded and preprocessed. It gets the same prompts and writes as many tokens, but resizes by another
+    filter, so a reply may differ. One question at a time, it is timed on two and scaled, unless videos have only one.
+    """
+    folder = trial.time(partial(run_once, trial, trial.write_rows(rows), f"--model={model}", *flags)).result
+    by_id = {record["id"]: record for record in read_rows(folder / "records.jsonl")}
+    records, usage = [by_id[row["id"]] for row in rows], read_rows(folder / "usage.jsonl")[-1]
+    times = usage["model"] | {"loading_ns": usage["loading_ns"]}
+    stages = [f"{times[f'{s}_ns'] / 1e9:.2f} {s}" for s in ("loading", "vision", "prefill", "decode", "starved")]
+    asked, answered = (sum(record[f"{kind}_tokens"] for record in records) for kind in ("prompt", "output"))
+    trial.notes.append(f"Seconds: {', '.join(stages)}. Tokens: {asked} in prompts, {answered} in answers.")
+
+    def theirs(precision: str, batched: bool, sample: list[Any]) -> Timing:
+        timing = apart(replay.answer, model, precision, batched, sample)
+        tokens = [(record["prompt_tokens"], record["output_tokens"]) for record in sample]
+        expect("tokens", tokens, [answer[:2] for answer in timing.result])
+        same = sum(r["response"].strip() == answer[2].strip() for r, answer in zip(sample, timing.result, strict=True))
+        scale = len(records) / len(sample)
+        return Timing(timing.seconds * scale, timing.cpu_seconds * scale, f"{same} of {len(sample)}")
+
+    shared = len({row["video"] for row in rows}) < len(rows)
+    for precision in precisions():
+        sample = records[: trial.size(2, 1)] if shared else records
+        scaled = f", scaled from {len(sample)}" * shared
+        trial.race(f"transformers, one at a time{scaled}, {precision}", partial(theirs, precision, False, sample))
+        if shared:
+            trial.race(f"transformers, shared and batched, {precision}", partial(theirs, precision, True, records))
+    if same := [f"{timing.result} for {name}" for name, timing in trial.best(lower=False)]:
+        trial.notes.append(f"Equal replies: {'; '.join(same)}.")
+
+
+def run_case(trial: Trial, model: str, each: int, frames: int, tokens: int, letters: bool, *flags: str) -> None:
+    videos = inputs.clips(trial, trial.grown(1, 1))
+    rows = inputs.questions(trial.seed, videos, min(each, trial.size(each, 2)), letters)
+    tokens = min(tokens, trial.size(tokens, 3))
+    trial.input = f"videos: {len(videos)}, questions: {len(rows)}, frames: {frames}, tokens: {tokens}"
+    beside_transformers(trial, model, rows, f"--frames={frames}", f"--max-tokens={tokens}", *flags)
+
+
+def letters(trial: Trial) -> None:
+    """SmolVLM2-256M gives a letter for each of a video's several questions."""
+    run_case(trial, pulled(SEEING), 4, trial.size(3, 1), 2, True)
+
+
+def long_answers(trial: Trial) -> None:
+    """SmolVLM2-256M answers each of a video's several questions at length."""
+    run_case(trial, pulled(SEEING), 4, 1, 48, False)
+
+
+def single(trial: Trial) -> None:
+    """SmolVLM2-256M gives a letter for each video's only question, so that nothing can be shared."""
+    run_case(trial, pulled(SEEING), 1, trial.size(2, 1), 2, True)
+
+
+def text_only(trial: Trial) -> None:
+    """SmolLM2-135M answers at length with no frames. transformers batches all the questions."""
+    run_case(trial, pulled(TEXT_ONLY), 8, 0, 32, False)
+
+
+def checkpoint(trial: Trial, name: str) -> str:
+    return str(inputs.kept(trial, name, lambda folder: apart(families.write, folder, name)))
+
+
+def family(name: str, trial: Trial) -> None:
+    """A made-up checkpoint, 1,024 wide, with 4 layers and 2 in its tower, and a token for each byte.
+    The videos have no sound."""
+    frames, flags = (trial.size(2, 1), []) if name == "internvl" else (trial.size(8, 2), [QWEN_PIXELS])
+    run_case(trial, checkpoint(trial, name), 4, frames, 16, False, *flags)
+
+
+def ablate(trial: Trial) -> None:
+    """Six timestamp modes on the made-up Qwen3-VL, against six whole runs, whose answers must be the same."""
+    videos, frames = inputs.clips(trial, trial.grown(1, 1)), trial.size(8, 2)
+    rows = inputs.questions(trial.seed, videos, trial.size(2, 1), letters=False)
+    trial.input = f"videos: {len(videos)}, questions: {len(rows)}, frames: {frames}, modes: {len(MODES)}"
+    model = f"--model={checkpoint(trial, 'qwen3_vl')}"
+    once = partial(run_once, trial, trial.write_rows(rows), model, f"--frames={frames}", QWEN_PIXELS, "--max-tokens=4")
+    together = trial.time(lambda: once(f"--timestamps={','.join(MODES)}", command="ablate")).result
+
+    def replies(folder: Path) -> dict[str, str]:
+        return {record["id"]: record["response"] for record in read_rows(folder / "records.jsonl")}
+
+    def separately() -> Timing:
+        runs = [once(f"--timestamps={mode}") for mode in MODES]
+        for mode, run in zip(MODES, runs, strict=True):
+            if device() == "cpu":  # in bf16, another batch may round another way
+                expect(f"answers for {mode}", replies(together / f"timestamps-{mode}"), replies(run.result))
+        return Timing(sum(run.seconds for run in runs), sum(run.cpu_seconds for run in runs))
+
+    trial.race("framewise run, six times", separately)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
     video = parser.parse_args().video.resolve()
-    with tempfile.TemporaryDirectory() as folder:
-        work = Path(folder)
-        trials = {t: time_transformers(video, work, t, QUESTIONS[:1]) for t in (torch.float32, torch.bfloat16)}
-        faster = min(trials, key=lambda t: trials[t]["seconds"])
-        theirs = time_transformers(video, work, faster, QUESTIONS)
-        attempts = sorted((time_framewise(video, work, i) for i in range(3)), key=lambda a: a["seconds"])
-    ours = attempts[1] | {"range": [attempts[0]["seconds"], attempts[2]["seconds"]]}
-    report = {
-        "cores": len(os.sched_getaffinity(0)),
-        "framewise": ours,
-        f"transformers {transformers.__version__} in {faster}": theirs,
-        "first question alone": {str(t): trial["seconds"] for t, trial in trials.items()},
-        "speed-up": round(theirs["seconds"] / ours["seconds"], 1),
-    }
-    print(json.dumps(report, indent=1))
+    question = "Describe the {} of this video in as much detail as you can.".format
+    rows = [{"id": topic, "video": str(video), "question": question(topic)} for topic in TOPICS]
+    trial = Trial("run", input=video.name)
+    beside_transformers(trial, pulled(SEEING), rows, "--frames=16", "--max-tokens=64")
+    table.show(trial)
 
 
 if __name__ == "__main__":

@@ -1,22 +1,12 @@
 """Times frame sampling beside torchcodec and decord, on the same cores, frames and output size.
 
-    sampling.py make DIR --source CLIP    builds the test files by looping a real clip
-    sampling.py time DIR [NAME ...]       times them, and prints a Markdown table
-
-Framewise is timed as a whole process, from start to exit. The others are timed inside a process
-that has already imported them, from opening the file to holding the frames. Each is tried with its own
-threads, and in a pool of single-threaded decoders, one for each core. A figure is the best of
---repeats, and a speed-up is over the fastest of the four.
+sampling.py make DIR --source CLIP    builds files in several formats by looping a real clip
+sampling.py time DIR [NAME ...]       times them, also with `--sampling keyframes` and with a warm cache
 """
 
 import argparse
 import hashlib
-import json
 import math
-import os
-import subprocess
-import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -24,13 +14,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import decord
-from torchcodec.decoders import VideoDecoder
+import inputs
+import table
+from inputs import FILM_SECONDS, X264, ffmpeg
+from measure import CORES, FRAMEWISE, Timing, apart, process, timed
+from trial import Figure, Trial, expect
 
-CORES = len(os.sched_getaffinity(0))
-CLIP_SECONDS = 37  # no divisor of the spacing of samples, so they fall all over the groups of pictures
-X264 = "-c:v libx264 -preset fast"
-# Name: size, encoder options, hours. Keyframes are at most 250 frames apart, as x264's default has it.
+# Name: size, encoder options, hours.
 LONG_FILES = {
     "h264-360p.mp4": ("640x360", X264, 1),
     "h264-720p.mp4": ("1280x720", X264, 1),
@@ -43,43 +33,30 @@ LONG_FILES = {
 FOLDER = "clips-30s"
 
 
-def ffmpeg(*args: object) -> None:
-    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, args)], check=True, env=os.environ | {"SVT_LOG": "1"})
-
-
 def make(folder: Path, source: Path) -> None:
     (folder / FOLDER).mkdir(parents=True, exist_ok=True)
     for name, (size, encoder, hours) in LONG_FILES.items():
         short = folder / f"short-{name}"
         if not (folder / name).exists():
-            ffmpeg("-i", source, "-t", CLIP_SECONDS, "-vf", f"scale={size},setsar=1", *encoder.split(), short)
-            ffmpeg("-stream_loop", -1, "-i", short, "-t", hours * 3600, "-c", "copy", folder / name)
+            ffmpeg("-i", source, "-t", FILM_SECONDS, "-vf", f"scale={size},setsar=1", *encoder.split(), short)
+            inputs.loop(short, hours * 3600, folder / name)
             short.unlink()
     for i in range(8):
         cut = ["-ss", 5 * i, "-i", source, "-t", 30, "-vf", "scale=640x360,setsar=1"]
         ffmpeg(*cut, *X264.split(), folder / FOLDER / f"{i}.mp4")
 
 
-def best(work: Callable[[], object], repeats: int) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
+def torchcodec_frames(path: Path | str, times: list[float], threads: int) -> Any:
+    from torchcodec.decoders import VideoDecoder
 
-    return min(once() for _ in range(repeats))
-
-
-def framewise(binary: str, *args: object) -> Any:
-    return json.loads(subprocess.run([binary, *map(str, args), "--json"], check=True, capture_output=True).stdout)
-
-
-def torchcodec_frames(path: Path, times: list[float], threads: int) -> Any:
     # Its other mode, "exact", does the same after reading the whole file.
     decoder = VideoDecoder(path, seek_mode="approximate", num_ffmpeg_threads=threads, dimension_order="NHWC")
     return decoder.get_frames_played_at([decoder.metadata.begin_stream_seconds + t for t in times]).data
 
 
 def decord_frames(path: Path, times: list[float], threads: int) -> Any:
+    import decord
+
     reader = decord.VideoReader(str(path), num_threads=threads)
     rate = reader.get_avg_fps()
     return reader.get_batch([min(int(t * rate), len(reader) - 1) for t in times]).asnumpy()
@@ -99,51 +76,66 @@ def read_all(read: Reader, jobs: list[Job], workers: int) -> list[Any]:
         return [frame for frames in pool.map(lambda job: read(*job), jobs) for frame in frames]
 
 
-def time_rivals(jobs: list[Job], repeats: int) -> list[float]:
-    works = [
-        partial(read_all, partial(read, threads=threads), jobs, workers)
-        for read in (torchcodec_frames, decord_frames)
-        for threads, workers in ((CORES, 1), (1, CORES))
-    ]
-    seconds = []
-    for work in works:
-        try:
-            seconds.append(best(work, 1))
-        except (RuntimeError, decord.DECORDError):  # decord has no AV1 decoder
-            seconds.append(math.inf)
-    # Only those near the lead are worth repeating.
-    lead = min(seconds)
-    return [min(s, best(work, repeats - 1)) if s < 1.5 * lead else s for s, work in zip(seconds, works, strict=True)]
+def read_timed(read: Callable[..., Any], jobs: list[Job], pooled: bool) -> Timing:
+    """The result has each frame's hash."""
+    import decord  # noqa: F401
+    import numpy
+    import torchcodec.decoders  # noqa: F401
+
+    timing = timed(lambda: read_all(partial(read, threads=1 if pooled else CORES), jobs, CORES if pooled else 1))
+    timing.result = [hashlib.sha256(numpy.ascontiguousarray(frame)).hexdigest() for frame in timing.result]
+    return timing
 
 
-def compare(binary: str, path: Path, frames: int, repeats: int) -> str:
-    files = sorted(path.iterdir()) if path.is_dir() else [path]
-    samples = [framewise(binary, "sample", file, "--frames", frames)["frames"] for file in files]
+def beside_decoders(trial: Trial, path: Path, frames: int, binary: Path = FRAMEWISE) -> Callable[..., Timing]:
+    """Framewise is a whole process, which also hashes each frame. A rival is timed from opening the file to holding the
+    frames: with its own threads, and pooled, as a single-threaded decoder on each core. All decode on the CPU."""
+    sample = partial(process, binary, "sample", "--frames", frames, "--json")
+    if path.is_dir():
+        ours = partial(process, binary, "profile", path, "--frames", frames, "--passes=0", "--no-cold")
+        trial.time(ours)
+        samples = {file: sample(file).json()["frames"] for file in sorted(path.iterdir())}
+    else:
+        ours = partial(sample, path)
+        samples = {path: trial.time(ours).json()["frames"]}
     # A millisecond into each frame, so that no rounding gives a rival the frame before.
-    jobs = [(file, [frame["time"] + 0.001 for frame in sample]) for file, sample in zip(files, samples, strict=True)]
-    theirs = read_all(partial(torchcodec_frames, threads=1), jobs, CORES)
-    same = [
-        hashlib.sha256(picture.contiguous().numpy()).hexdigest() == frame["sha256"]
-        for picture, frame in zip(theirs, chain(*samples), strict=True)
-    ]
+    jobs = [(file, [frame["time"] + 0.001 for frame in found]) for file, found in samples.items()]
+    hashes = [frame["sha256"] for frame in chain(*samples.values())]
+    for name, read in ("torchcodec", torchcodec_frames), ("decord", decord_frames):
+        for pooled in False, True:
+            if read is not decord_frames or not path.name.startswith("av1"):  # it has no decoder for that
+                trial.race(name + ", pooled" * pooled, partial(apart, read_timed, read, jobs, pooled))
+    for name, timing in trial.best(lower=False):
+        expect(f"number of frames as {name}", len(hashes), len(timing.result))
+        if name == "torchcodec, pooled":
+            same = sum(a == b for a, b in zip(hashes, timing.result, strict=True))
+            trial.notes.append(f"{same} of {len(hashes)} frames have the pixels of torchcodec's.")
+    return ours
 
-    def ours(*flags: object) -> float:
-        command = ["profile", path, "--passes", 0, "--no-cold"] if path.is_dir() else ["sample", path]
-        return best(lambda: framewise(binary, *command, "--frames", frames, *flags), repeats)
 
-    rivals = time_rivals(jobs, repeats)
-    timings = [ours(), ours("--sampling", "keyframes")]
+def more_frames(trial: Trial) -> None:
+    """More frames from one long file."""
+    minutes, frames = trial.size(30, 1), trial.grown(16, 2)
+    trial.input = f"{minutes} min of 360p, frames: {frames}"
+    beside_decoders(trial, inputs.video(trial, 360, 60 * minutes), frames)
+
+
+def longer_video(trial: Trial) -> None:
+    """As many frames from a longer file."""
+    minutes, frames, height = trial.grown(6, 1), trial.size(32, 2), trial.size(720, 360)
+    trial.input = f"{minutes} min of {height}p, frames: {frames}"
+    beside_decoders(trial, inputs.video(trial, height, 60 * minutes), frames)
+
+
+def own_file(path: Path, frames: int, binary: Path, repeats: int) -> Trial:
+    trial = Trial("sample", repeats=repeats, input=f"{path.name}, frames: {frames}")
+    ours = beside_decoders(trial, path, frames, binary)
+    ways = {"`keyframes`": partial(ours, "--sampling=keyframes")}
     if not path.is_dir():
-        with tempfile.TemporaryDirectory() as cache:
-            timings.append(ours("--cache", cache))  # the first repeat fills it
-    cells = [
-        path.name,
-        str(frames),
-        f"{sum(same)}/{len(same)}",
-        *(f"{seconds:.2f}" if seconds < math.inf else "fails" for seconds in rivals),
-        *(f"{seconds:.2f} ({min(rivals) / seconds:.1f}x)" for seconds in timings),
-    ]
-    return f"| {' | '.join(cells)} |"
+        ways["Warm cache"] = partial(ours, "--cache", trial.new_folder())
+        ways["Warm cache"]()
+    trial.figures += [Figure(name, trial.median(way).seconds, "s") for name, way in ways.items()]
+    return trial
 
 
 def main() -> None:
@@ -152,18 +144,16 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", default=[*LONG_FILES, FOLDER])
     parser.add_argument("--source", type=Path, help="a real clip of at least 65 seconds")
-    parser.add_argument("--binary", default="bin/framewise")
+    parser.add_argument("--binary", type=Path, default=FRAMEWISE)
     parser.add_argument("--frames", type=int, nargs="+", default=[32, 64])
     parser.add_argument("--repeats", type=int, default=3, choices=range(2, 10))
     args = parser.parse_args()
     if args.action == "make":
         make(args.folder, args.source or parser.error("make needs --source"))
         return
-    print("| File | Frames | Same | torchcodec | pooled | decord | pooled | Framewise | `keyframes` | Warm cache |")
-    print("| --- " * 10 + "|")
-    for name in args.names:
-        for frames in args.frames:
-            print(compare(args.binary, args.folder / name, frames, args.repeats), flush=True)
+    table.show(
+        *(own_file(args.folder / name, n, args.binary, args.repeats) for name in args.names for n in args.frames)
+    )
 
 
 if __name__ == "__main__":

@@ -1,19 +1,17 @@
-"""Times `framewise run` against a loopback server that answers at once, beside frame sampling alone.
-
-Both are whole processes on the same cores, which the server shares: `run` with 8 questions on each copy of the
-video, and `profile` on the same frames at the same size. They take turns, and a figure is the median of --repeats.
-"""
+"""Times `framewise run` against a loopback server that answers at once, beside frame sampling alone."""
 
 import argparse
 import json
-import os
-import subprocess
-import tempfile
 import threading
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from statistics import median
+
+import inputs
+import table
+from measure import FRAMEWISE, Timing, process
+from trial import Figure, Trial, expect, read_rows
 
 QUESTIONS = 8
 REPLY = json.dumps({"model": "instant", "choices": [{"finish_reason": "stop", "message": {"content": "A"}}]}).encode()
@@ -36,10 +34,40 @@ class Instant(BaseHTTPRequestHandler):
         pass
 
 
-def seconds(*command: object) -> float:
-    began = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, capture_output=True, env=os.environ | {"OPENAI_API_KEY": ""})
-    return time.perf_counter() - began
+@contextmanager
+def instant_model() -> Iterator[list[str]]:
+    """Gives the flags that reach it."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Instant) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield ["--model=openai:instant", f"--base-url=http://127.0.0.1:{server.server_port}/v1"]
+        finally:
+            server.shutdown()
+
+
+def beside_sampling(trial: Trial, video: Path, copies: int, frames: int, binary: Path = FRAMEWISE) -> None:
+    videos = inputs.copies(trial, video, copies)
+    rows = inputs.questions(trial.seed, videos, QUESTIONS, letters=True)
+    trial.input = f"videos: {copies}, questions: {len(rows)}, frames: {frames}"
+    questions, folders = trial.write_rows(rows), []
+    with instant_model() as model:
+
+        def run() -> Timing:
+            folders.append(trial.new_folder())
+            return process(binary, "run", questions, *model, f"--frames={frames}", "--out", folders[-1])
+
+        served = trial.time(run)
+    records = read_rows(folders[-1] / "records.jsonl")
+    expect("number of answers", len(rows), len(records))
+    once = [f"--frames={frames}", "--size={}x{}".format(*records[0]["clip"]["size"]), "--passes=0", "--no-cold"]
+    alone = trial.median(lambda: process(binary, "profile", *videos, *once))
+    trial.figures.append(Figure("Sampling alone", alone.seconds, "s"))
+    trial.figures.append(Figure("Share of its rate", 100 * alone.seconds / served.seconds, "%"))
+
+
+def served(trial: Trial) -> None:
+    """A loopback server answers at once, on the same cores. `profile` takes the same frames at the same size."""
+    beside_sampling(trial, inputs.video(trial, 360, 60 * trial.size(6, 1)), trial.grown(1, 1), trial.size(32, 2))
 
 
 def main() -> None:
@@ -47,27 +75,11 @@ def main() -> None:
     parser.add_argument("video", type=Path)
     parser.add_argument("--copies", type=int, default=12)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--framewise", type=Path, default=Path(__file__).resolve().parents[2] / "bin/framewise")
+    parser.add_argument("--framewise", type=Path, default=FRAMEWISE)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, ThreadingHTTPServer(("127.0.0.1", 0), Instant) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        work = Path(folder)
-        videos = [work / f"{i}{args.video.suffix}" for i in range(args.copies)]
-        for video in videos:
-            video.symlink_to(args.video.resolve())
-        rows = [{"id": f"{v.name}-{q}", "video": v.name, "question": "What?"} for v in videos for q in range(QUESTIONS)]
-        (work / "q.jsonl").write_text("\n".join(map(json.dumps, rows)))
-        model = ["--model=openai:instant", f"--base-url=http://127.0.0.1:{server.server_port}/v1"]
-        served, alone = [], []
-        for i in range(args.repeats):
-            served.append(seconds(args.framewise, "run", work / "q.jsonl", *model, "--out", work / f"run{i}"))
-            with (work / f"run{i}/records.jsonl").open() as records:
-                size = "{}x{}".format(*json.loads(records.readline())["clip"]["size"])
-            once = ["--frames=32", f"--size={size}", "--passes=0", "--no-cold"]
-            alone.append(seconds(args.framewise, "profile", *videos, *once))
-        server.shutdown()
-    report = {"cores": len(os.sched_getaffinity(0)), "size": size, "served": served, "sampling alone": alone}
-    print(json.dumps(report | {"share of the sampling rate": round(median(alone) / median(served), 3)}))
+    trial = Trial("run-served", repeats=args.repeats)
+    beside_sampling(trial, args.video, args.copies, 32, args.framewise)
+    table.show(trial)
 
 
 if __name__ == "__main__":

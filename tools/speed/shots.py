@@ -1,90 +1,80 @@
-"""Times shot detection beside PySceneDetect on the same cores, and compares their cuts.
+"""Times `framewise describe`, and its shot detection beside PySceneDetect.
 
-    shots.py VIDEO [VIDEO ...]
-
-Framewise is timed as a whole process, from start to exit. PySceneDetect's default content detection is
-timed inside a process that has already imported it, from opening the file to holding the cuts, with each of
-its fast backends and their threading choices; its own command is timed too. A figure is the best of
---repeats, and the speed-up is over the fastest.
+As a script, it times the detection on videos of your own, and compares the cuts.
 """
 
 import argparse
-import json
-import os
-import subprocess
-import sys
-import time
-from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
-import cv2
-from scenedetect import ContentDetector, SceneManager, open_video
+import inputs
+import table
+from measure import CORES, FRAMEWISE, Timing, apart, framewise, process, timed
+from trial import Trial, device
 
-CORES = len(os.sched_getaffinity(0))
-
-
-def ours(binary: str, video: str) -> list[float]:
-    output = subprocess.run([binary, "describe", video, "--shots", "--json"], check=True, capture_output=True).stdout
-    return [shot["start"] for shot in json.loads(output)["shots"][1:]]
+BACKENDS = [("opencv", {}), ("pyav", {"threading_mode": "AUTO"}), ("pyav", {"threading_mode": "NONE"})]
 
 
-def theirs(video: str, threads: int, backend: str, options: dict[str, str]) -> list[float]:
+def detect(video: Path, threads: int, backend: str, options: dict[str, str]) -> Timing:
+    """The result is the cuts' times, and the length of a frame."""
+    import cv2
+    from scenedetect import ContentDetector, SceneManager, open_video
+
+    def cuts() -> tuple[list[float], float]:
+        manager, stream = SceneManager(), open_video(str(video), backend=backend, **options)
+        manager.add_detector(ContentDetector())
+        manager.detect_scenes(stream)
+        return [start.seconds for start, _ in manager.get_scene_list()[1:]], 1 / float(stream.frame_rate)
+
     cv2.setNumThreads(threads)
-    manager = SceneManager()
-    manager.add_detector(ContentDetector())
-    manager.detect_scenes(open_video(video, backend=backend, **options))
-    return [start.seconds for start, _ in manager.get_scene_list()[1:]]
-
-
-def their_command(video: str) -> list[float]:
-    subprocess.run([sys.executable, "-m", "scenedetect", "-q", "-i", video, "detect-content"], check=True)
-    return []
-
-
-def measure(name: str, work: Callable[[], list[float]], repeats: int) -> tuple[float, list[float]]:
-    walls, cpus = [], []
-    for _ in range(repeats):
-        wall, cpu = time.perf_counter(), sum(os.times()[:4])
-        cuts = work()
-        walls.append(time.perf_counter() - wall)
-        cpus.append(sum(os.times()[:4]) - cpu)
-    print(f"| {name} | {min(walls):.3f} | {min(cpus):.2f} |")
-    return min(walls), cuts
+    return timed(cuts)
 
 
 def unmatched(cuts: list[float], others: list[float], tolerance: float) -> list[float]:
     return [round(cut, 3) for cut in cuts if all(abs(cut - other) > tolerance for other in others)]
 
 
-def compare(binary: str, video: str, repeats: int) -> None:
-    print(f"\n{video}, on {CORES} cores\n\n| Detector | Seconds | CPU seconds |\n| --- | --- | --- |")
-    seconds, cuts = measure("Framewise, whole process", partial(ours, binary, video), repeats)
-    backends = [("opencv", {}), ("pyav", {"threading_mode": "AUTO"}), ("pyav", {"threading_mode": "NONE"})]
-    rival_seconds, rival_cuts = min(
-        measure(
-            " ".join(["PySceneDetect,", backend, *options.values()]) + f", OpenCV threads: {threads}",
-            partial(theirs, video, threads, backend, options),
-            repeats,
+def beside_scenedetect(trial: Trial, video: Path, binary: Path = FRAMEWISE) -> Trial:
+    shots = trial.time(partial(process, binary, "describe", video, "--shots", "--json")).json()["shots"]
+    for backend, options in BACKENDS:
+        for threads in sorted({1, CORES}):
+            name = " ".join(["PySceneDetect,", backend, *options.values()]) + f", OpenCV threads: {threads}"
+            trial.race(name, partial(apart, detect, video, threads, backend, options))
+    for _, timing in trial.best(lower=False)[:1]:
+        ours, (theirs, frame) = [shot["start"] for shot in shots[1:]], timing.result
+        missed, added = unmatched(theirs, ours, 1.5 * frame), unmatched(ours, theirs, 1.5 * frame)
+        trial.notes.append(
+            f"Within a frame, Framewise has {len(theirs) - len(missed)} of PySceneDetect's {len(theirs)} cuts, and "
+            f"{len(added)} others. The first that only one has: PySceneDetect {missed[:5]}, Framewise {added[:5]}."
         )
-        for backend, options in backends
-        for threads in sorted({1, CORES})
-    )
-    measure("PySceneDetect, whole process", partial(their_command, video), repeats)
-    frame = 1.5 / float(open_video(video).frame_rate)
-    missed, added = unmatched(rival_cuts, cuts, frame), unmatched(cuts, rival_cuts, frame)
-    print(f"\nSpeed-up: {rival_seconds / seconds:.2f}x.")
-    print(f"Within a frame, Framewise has {len(rival_cuts) - len(missed)} of PySceneDetect's {len(rival_cuts)} cuts.")
-    print(f"Only PySceneDetect: {missed}. Only Framewise: {added}.")
+    return trial
+
+
+def shots(trial: Trial) -> None:
+    """Framewise is a whole process. PySceneDetect's default content detection is timed from opening the file to
+    holding the cuts, with each of its fast backends and their threading choices."""
+    seconds = trial.grown(30, 7)
+    trial.input = f"{seconds} s of 360p"
+    beside_scenedetect(trial, inputs.video(trial, 360, seconds))
+
+
+def describe(trial: Trial) -> None:
+    """SmolVLM2-256M captions each segment from one frame, and summarises them, in 16 tokens each."""
+    seconds, model = trial.grown(10, 4), inputs.pulled(inputs.SEEING)
+    trial.input = f"{seconds} s of 360p"
+    flags = [f"--model={model}", f"--device={device()}", "--frames=1", f"--max-tokens={trial.size(16, 4)}", "--json"]
+    found = trial.time(partial(framewise, "describe", inputs.video(trial, 360, seconds), *flags)).json()
+    trial.notes.append(f"Segments: {len(found['segments'])}.")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("videos", nargs="+")
-    parser.add_argument("--binary", default="bin/framewise")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("videos", nargs="+", type=Path)
+    parser.add_argument("--binary", type=Path, default=FRAMEWISE)
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
-    for video in args.videos:
-        compare(args.binary, video, args.repeats)
+    trials = {video: Trial("describe-shots", repeats=args.repeats, input=video.name) for video in args.videos}
+    table.show(*(beside_scenedetect(trial, video, args.binary) for video, trial in trials.items()))
 
 
 if __name__ == "__main__":

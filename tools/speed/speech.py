@@ -18,7 +18,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-FRAMEWISE = Path(__file__).resolve().parents[2] / "bin/framewise"
+from measure import FRAMEWISE
+
 RATE = 22050  # espeak-ng's
 
 # A sentence is one phrase of each line.
@@ -40,9 +41,9 @@ PHRASES = {
 Cue = dict[str, Any]  # start, end and text
 
 
-def speak(path: Path, language: str, seconds: float) -> list[Cue]:
+def speak(path: Path, language: str, seconds: float, seed: int = 0) -> list[Cue]:
     """Writes a WAV file of sentences, with short pauses and a few long ones, and returns their times."""
-    chance = random.Random(language)
+    chance = random.Random(f"{language}{seed or ''}")
     phrases = [line.strip().split("|") for line in PHRASES[language].splitlines()]
     sentences = [" ".join(parts) for parts in itertools.product(*phrases)]
     chance.shuffle(sentences)

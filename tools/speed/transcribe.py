@@ -1,41 +1,44 @@
-"""Times `framewise transcribe` beside transformers' pipeline and faster-whisper, on the same cores and the same speech.
-
-All decode greedily, with timestamps, and are told the language. Framewise is timed as a whole process, loading
-included. A rival is timed in a process of its own, without its imports and loading, at each of several settings.
-The speech comes from speech.py, so each line also has the share of wrong words and the cues' offsets.
-"""
+"""Times `framewise transcribe` beside transformers' pipeline and faster-whisper, on the same cores and speech."""
 
 import argparse
 import json
-import os
-import resource
-import subprocess
-import sys
-import tempfile
-import time
+import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from speech import FRAMEWISE, Cue, measure, speak
+import inputs
+import table
+from measure import CORES, Timing, apart, framewise, timed
+from replay import pack_weights
+from speech import Cue, measure, speak
+from trial import Trial, device, gpu
 
-CORES = len(os.sched_getaffinity(0))
+MODEL = "openai/whisper-base"
 SETTINGS: dict[str, dict[str, Any]] = {
     "transformers sequential": {},
     "transformers chunked": {"chunk_length_s": 30, "batch_size": 16},
     "transformers chunked, no overlap": {"chunk_length_s": 30, "stride_length_s": 0, "batch_size": 16},
-    "transformers chunked, bf16": {"chunk_length_s": 30, "batch_size": 16, "dtype": "bfloat16"},
+    "transformers chunked, bf16": {"chunk_length_s": 30, "stride_length_s": 0, "batch_size": 16, "dtype": "bfloat16"},
     "faster-whisper sequential": {},
     "faster-whisper batched": {"batch_size": 16},
 }
 
 
+def own_type() -> str:
+    return "bfloat16" if gpu() else "float32"
+
+
 def load_transformers(model: str, settings: dict[str, Any]) -> Callable[[Any], list[Cue]]:
     import torch
-    from transformers import pipeline
+    from transformers import logging, pipeline
 
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     torch.set_num_threads(CORES)
-    pipe = pipeline("automatic-speech-recognition", model, device="cpu", **{"dtype": "float32"} | settings)
+    pipe = pipeline("automatic-speech-recognition", model, device=device(), **{"dtype": own_type()} | settings)
+    pack_weights(pipe.model)
 
     def transcribe(sound: Any) -> list[Cue]:
         chunks = pipe(sound, return_timestamps=True, generate_kwargs={"language": "en", "num_beams": 1})["chunks"]
@@ -51,7 +54,9 @@ def load_faster_whisper(model: str, settings: dict[str, Any], work: Path) -> Cal
     converted = work / "converted"
     if not converted.exists():
         TransformersConverter(model, copy_files=["tokenizer.json", "preprocessor_config.json"]).convert(str(converted))
-    whisper = WhisperModel(str(converted), device="cpu", compute_type="float32", cpu_threads=CORES)
+    whisper = WhisperModel(
+        str(converted), device="cuda" if gpu() else "cpu", compute_type=own_type(), cpu_threads=CORES
+    )
     runner = BatchedInferencePipeline(whisper) if settings else whisper
     greedy = {"language": "en", "beam_size": 1, "temperature": 0, "condition_on_previous_text": False}
 
@@ -62,17 +67,7 @@ def load_faster_whisper(model: str, settings: dict[str, Any], work: Path) -> Cal
     return transcribe
 
 
-def cpu_seconds(whose: int) -> float:
-    return sum(resource.getrusage(whose)[:2])
-
-
-def timed(whose: int, work: Callable[[], list[Cue]]) -> dict[str, Any]:
-    began, used = time.perf_counter(), cpu_seconds(whose)
-    cues = work()
-    return {"seconds": time.perf_counter() - began, "cpu seconds": cpu_seconds(whose) - used, "cues": cues}
-
-
-def run_rival(name: str, model: str, path: Path) -> dict[str, Any]:
+def run_rival(name: str, model: str, path: Path) -> Timing:
     from faster_whisper import decode_audio
 
     if name.startswith("transformers"):
@@ -81,38 +76,38 @@ def run_rival(name: str, model: str, path: Path) -> dict[str, Any]:
         transcribe = load_faster_whisper(model, SETTINGS[name], path.parent)
     sound = decode_audio(str(path))
     transcribe(sound[: 5 * 16000])  # warms it up
-    return timed(resource.RUSAGE_SELF, lambda: transcribe(sound))
+    return timed(lambda: transcribe(sound))
+
+
+def beside_rivals(trial: Trial, model: str, seconds: float, rivals: list[str]) -> None:
+    trial.input = f"{model.rpartition('/')[2]}, {seconds:g} s of speech"
+    path = trial.new_folder() / "speech.wav"
+    truth = speak(path, "en", seconds, trial.seed)
+    command = ["transcribe", path, "--model", model, "--language=en", f"--device={device()}", "--json"]
+    cues = {"Framewise": trial.time(partial(framewise, *command)).json()["cues"]}
+    for name in rivals:
+        trial.race(name, partial(apart, run_rival, name, model, path))
+    for name, found in (cues | {name: timing.result for name, timing in trial.rivals.items()}).items():
+        words = sum(len(re.findall(r"\w+", cue["text"])) for cue in found)
+        trial.notes.append(f"{name}: {words} words, {json.dumps(measure(truth, found))}")
+
+
+def transcribe(trial: Trial) -> None:
+    """Speech from espeak-ng. All decode greedily, with timestamps, and are told the language. Framewise is a whole
+    process; a rival starts warm, with its model loaded and the sound decoded."""
+    rivals = ["transformers chunked, bf16", "faster-whisper batched"] if trial.quick else list(SETTINGS)
+    beside_rivals(trial, inputs.pulled(MODEL), trial.grown(55, 8), rivals)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="openai/whisper-base")
+    parser.add_argument("--model", default=MODEL)
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--rivals", nargs="*", default=list(SETTINGS), choices=SETTINGS)
-    parser.add_argument("--child", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.child:
-        print(json.dumps(run_rival(args.rivals[0], args.model, args.child)))
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "speech.wav"
-        truth = speak(path, "en", args.seconds)
-        command = [FRAMEWISE, "transcribe", path, "--model", args.model, "--language=en", "--device=cpu", "--json"]
-        runs = [
-            timed(resource.RUSAGE_CHILDREN, lambda: json.loads(subprocess.check_output(command))["cues"])
-            for _ in range(3)
-        ]
-        ours = sorted(runs, key=lambda run: run["seconds"])[1]
-        for name in ["framewise", *args.rivals]:
-            child = [sys.executable, __file__, "--model", args.model, "--rivals", name, "--child", str(path)]
-            run = ours if name == "framewise" else json.loads(subprocess.check_output(child))
-            figures = {
-                "seconds": run["seconds"],
-                "cpu seconds": run["cpu seconds"],
-                "times ours": run["seconds"] / ours["seconds"],
-            }
-            rounded = {figure: round(value, 2) for figure, value in figures.items()}
-            print(json.dumps({"name": name, "cores": CORES} | rounded | measure(truth, run["cues"])), flush=True)
+    trial = Trial("transcribe")
+    beside_rivals(trial, args.model, args.seconds, args.rivals)
+    table.show(trial)
 
 
 if __name__ == "__main__":
