@@ -181,6 +181,8 @@ func TestCheckModels(t *testing.T) {
 	w.expect(exitError, "check --device cpu --model tiny", "has neither model.safetensors")
 	w.must(testmodel.Patch("tiny", "config.json", map[string]any{"model_type": "novel"}))
 	w.expect(exitError, "check --device cpu --model tiny", `model_type "novel"`, "serve it with vLLM")
+	w.must(testmodel.Patch("tiny", "config.json", map[string]any{"model_type": "whisper"}))
+	w.expect(exitError, "check --device cpu --model tiny", "give it to transcribe")
 }
 
 func TestFitIsKnownBeforeTheDownload(t *testing.T) {

@@ -113,7 +113,9 @@ func CheckFamily(dir string) error {
 
 func familyOf(modelType string) (Family, error) {
 	family, ok := families[modelType]
-	if !ok {
+	if modelType == "whisper" {
+		return nil, errors.New("a Whisper checkpoint answers no questions: give it to transcribe as --model, or to describe as --transcriber")
+	} else if !ok {
 		return nil, fmt.Errorf("model_type %q is not one that Framewise runs (%s); %s",
 			modelType, strings.Join(slices.Sorted(maps.Keys(families)), ", "), hf.ServeAdvice)
 	}
