@@ -18,7 +18,11 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 
 // ReadTranscript reads a file that transcribe wrote, or that a person has edited since. Only JSON has a language.
 func ReadTranscript(path string) (cues []media.Cue, language string, err error) {
-	return readCues(path, 0)
+	cues, language, err = readCues(path, 0)
+	if err != nil && strings.EqualFold(filepath.Ext(path), ".json") {
+		err = fmt.Errorf(`%w; a transcript in JSON is {"cues": [{"start": 1.5, "end": 3, "text": "..."}]}`, err)
+	}
+	return cues, language, err
 }
 
 // readCues reads SRT, WebVTT, what transcribe writes as JSON, or either of LongVideoBench's JSON forms, where a cue with no end lasts to the duration.
@@ -37,15 +41,19 @@ func readCues(path string, duration float64) (cues []media.Cue, language string,
 		Start, End, Line, Text, Language string
 		Timestamp                        []any
 		Cues                             *[]struct {
-			Start, End float64
-			Text       string
+			Start, End *float64
+			Text       *string
 		}
 	}
 	err = rows.Decode(path, func(r row) error {
 		if r.Cues != nil {
 			language = r.Language
-			for _, cue := range *r.Cues { // rounded, so that the times are those of the other formats
-				cues = append(cues, media.Cue{Start: seconds(cue.Start).Round(time.Millisecond), End: seconds(cue.End).Round(time.Millisecond), Text: cue.Text})
+			for i, cue := range *r.Cues {
+				if cue.Start == nil || cue.End == nil || cue.Text == nil {
+					return fmt.Errorf("cue %d lacks its start, end or text", i+1)
+				}
+				// Rounded, so that the times are those of the other formats.
+				cues = append(cues, media.Cue{Start: seconds(*cue.Start).Round(time.Millisecond), End: seconds(*cue.End).Round(time.Millisecond), Text: *cue.Text})
 			}
 			return nil
 		}
@@ -56,7 +64,7 @@ func readCues(path string, duration float64) (cues []media.Cue, language string,
 			end, hasEnd = r.Timestamp[1].(float64)
 		}
 		if !hasStart {
-			return fmt.Errorf("the cue %q has no start time", r.Line+r.Text)
+			return fmt.Errorf("the cue %.40q has no start time", r.Line+r.Text)
 		}
 		if !hasEnd {
 			end = duration
