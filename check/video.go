@@ -45,7 +45,7 @@ func (v *video) check(ctx context.Context) {
 		for _, item := range v.items {
 			request := variant.Prompter.Request(&item, scene.Part, v.Model.Info(), &files)
 			if request.Generation = v.Generation; request.Err != nil {
-				v.add(&v.problems, Attachment, request.Err.Error(), "unpack or download the file again, or correct its path in the question", item)
+				v.add(&v.problems, Attachment, request.Err.Error(), attachmentRemedy(variant.Prompter.Settings), item)
 			} else if scene.Err == nil {
 				requests = append(requests, request.Request)
 			}
@@ -162,4 +162,12 @@ func (v *video) cover(ctx context.Context, picking run.Picking, clip *media.Clip
 		c.Estimated = c.N
 	}
 	return c
+}
+
+func attachmentRemedy(s bench.Settings) string {
+	const ofQuestion = "unpack or download the file again, or correct its path in the question"
+	if s["transcripts"] == "" && s["descriptions"] == "" {
+		return ofQuestion
+	}
+	return "run transcribe or describe again for a missing transcript or description, after deleting a bad one; otherwise " + ofQuestion
 }

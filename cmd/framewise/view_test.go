@@ -145,6 +145,7 @@ func TestDescriptions(t *testing.T) {
 	w.write("told/x/clip.txt", "About x.")
 	const line = "run q.jsonl --model text --descriptions told --out out"
 	w.expect(exitSomeFailed, line, "Failed (y)", "could belong to another video", "WITH DESCRIPTIONS")
+	w.expect(exitSomeFailed, "check q.jsonl --descriptions told", "Remedy: run transcribe or describe again")
 	w.write("told/y/clip.txt", "\ufeffAbout y.\r\n")
 	w.expect(0, line)
 	for _, id := range []string{"x", "y"} {
