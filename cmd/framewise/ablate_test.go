@@ -135,6 +135,7 @@ func TestAblationUsage(t *testing.T) {
 		"--frames 0 --timestamps none,text": "nothing varies",
 		"--timestamps none,sung":            `"sung" is not one of`,
 		"--frames 2,2":                      "repeated",
+		"--subtitles off,a/said,b/said":     "two folders named said",
 		"--frames 2,x":                      "--frames",
 		"--frames 2,-1":                     "cannot sample",
 		"--sampling centers,best":           "unknown sampling rule",

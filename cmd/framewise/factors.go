@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -47,6 +48,8 @@ func (c *ablateCmd) listMapper(flag *kong.Flag, single kong.Mapper) kong.MapperF
 				return fmt.Errorf("%q is not one of %s", text, flag.Enum)
 			case text == "" || slices.Contains(f.texts, text):
 				return fmt.Errorf("%q has an empty or a repeated value", list)
+			case slices.ContainsFunc(f.texts, func(other string) bool { return filepath.Base(other) == filepath.Base(text) }):
+				return fmt.Errorf("%q has two folders named %s, and a run records only that name: rename one", list, filepath.Base(text))
 			}
 			if err := single.Decode(ctx.WithScanner(kong.ScanAsType(kong.FlagValueToken, text)), value); err != nil {
 				return err
