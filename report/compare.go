@@ -41,6 +41,8 @@ type ComparedRun struct {
 	Metrics  Metrics `json:"metrics"`
 	Coverage *Metric `json:"coverage,omitempty"`
 	Answered int     `json:"answered"`
+	// Unanswered counts the questions that failed or are missing.
+	Unanswered int `json:"unanswered"`
 	// Unread counts those that were unparsed or cut off: a run can lose by the form of its replies alone.
 	Unread int `json:"unread"`
 	// Settings has its values of those that differ between any of the runs.
@@ -133,6 +135,8 @@ func (c *ComparedRun) describe(own baseline) {
 	for i := range own.outcomes {
 		if own.outcomes[i].Score.Replied() {
 			c.Answered++
+		} else {
+			c.Unanswered++
 		}
 		if status := own.outcomes[i].Score.Status; status == score.Unparsed || status == score.CutOff {
 			c.Unread++

@@ -70,6 +70,9 @@ func TestOnlyCommonQuestionsAreCompared(t *testing.T) {
 	if diff := cmp.Diff([][]string{{"q20", "q21", "q22"}, {"q3"}, {"q0", "q1", "q2"}}, [][]string{got.Gained, got.Lost, got.Conflicts}); diff != "" {
 		t.Error(diff)
 	}
+	if c.Runs[0].Unanswered != 0 || !strings.Contains(c.Text(), "INCOMPLETE, with failed or missing questions left out: b (4).") {
+		t.Error(c.Text())
+	}
 	if got.Common != 33 || d.N != 33 || d.Videos != 9 || !near(d.First, 1700./33) || !near(d.Value, 200./33) || c.Runs[0].Metrics[bench.Accuracy].Value != 50 {
 		t.Errorf("%+v", d)
 	}

@@ -198,6 +198,13 @@ func (c *Comparison) writeNotes(w io.Writer) {
 	say(untested, fmt.Sprintf("Too few videos: an interval and a p-value need at least %d.", stats.MinVideos))
 	say(len(c.Runs) > 2 && len(c.Secondary) > 0, "For the secondary metrics, compare two runs or use --json.")
 	say(len(c.Runs) > 1 && len(first.Settings) == 0, "No setting differs.")
+	var incomplete []string
+	for _, r := range c.Runs {
+		if r.Unanswered > 0 {
+			incomplete = append(incomplete, fmt.Sprintf("%s (%d)", r.Name, r.Unanswered))
+		}
+	}
+	say(incomplete != nil, "INCOMPLETE, with failed or missing questions left out: "+strings.Join(incomplete, ", ")+".")
 	for _, note := range notes {
 		say(true, someOf(subjects[note])+": "+note)
 	}
