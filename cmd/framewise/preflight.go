@@ -18,7 +18,7 @@ type download struct {
 
 // fetchSettings is fetch without the weights.
 func (f *modelFlags) fetchSettings(app *app) (_ models.Options, due download, _ error) {
-	options, err := f.fetchBy(app, func(client *hub.Client) func(context.Context, string) (hub.Snapshot, error) {
+	options, err := f.fetchBy(app, func(client *hub.Client) downloader {
 		return func(ctx context.Context, name string) (hub.Snapshot, error) {
 			small, err := supported(ctx, client, name)
 			if err != nil {

@@ -9,7 +9,6 @@ import (
 
 	"framewise/bench"
 	"framewise/hub"
-	"framewise/models/hf"
 	"framewise/models/whisper"
 	"framewise/report"
 )
@@ -73,16 +72,7 @@ func (c *pullCmd) model(app *app, client *hub.Client) (pullResult, error) {
 		}
 		return runnable(client)(ctx, name)
 	}
-	model, err := locate(app.ctx, c.Name, download)
-	if err != nil {
-		return pullResult{}, err
-	}
-	base, isAdapter, err := hf.AdapterBase(model.Dir)
-	if isAdapter {
-		if _, err = locate(app.ctx, base, download); err != nil {
-			err = fmt.Errorf("the base model of the adapter %s: %w", c.Name, err)
-		}
-	}
+	model, _, err := locateWithBase(app.ctx, c.Name, download)
 	return pullResult{Dir: model.Dir, Revision: model.Revision}, err
 }
 

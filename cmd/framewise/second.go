@@ -2,9 +2,12 @@ package main
 
 import (
 	"cmp"
-	"errors"
+	"context"
+	"iter"
 	"net/url"
 	"regexp"
+
+	"framewise/models"
 )
 
 // A role is the part of a second model, which works beside that of --model. The zero role is that model's.
@@ -18,17 +21,37 @@ var (
 	summarizerRole = role{"summarizer", "thinking"}
 )
 
-// blame makes an error about a model one about the role, with the role's flags. It keeps the exit status.
+// blame makes an error about a model one about the role, with the role's flags.
 func (r role) blame(err error) error {
 	if err == nil || r.name == "" {
 		return err
 	}
 	flags := regexp.MustCompile(`--(base-url|key-env|extra|concurrency|timeout|retries|` + r.ownFlags + `)\b`)
-	reworded := errors.New("the " + r.name + ": " + flags.ReplaceAllString(err.Error(), "--"+r.name+"-$1"))
-	if status, ok := errors.AsType[statusError](err); ok {
-		return statusError{reworded, status.status}
+	return reworded{err, "the " + r.name + ": " + flags.ReplaceAllString(err.Error(), "--"+r.name+"-$1")}
+}
+
+type reworded struct {
+	cause error
+	text  string
+}
+
+func (r reworded) Error() string { return r.text }
+func (r reworded) Unwrap() error { return r.cause }
+
+// inRole is a model that blames its role for the faults that end its work.
+type inRole struct {
+	models.Model
+	role role
+}
+
+func (m inRole) Generate(ctx context.Context, requests []models.Request) iter.Seq2[models.Response, error] {
+	return func(yield func(models.Response, error) bool) {
+		for response, err := range m.Model.Generate(ctx, requests) {
+			if !yield(response, m.role.blame(err)) {
+				return
+			}
+		}
 	}
-	return reworded
 }
 
 // beside completes and checks the role's flags, or returns nil if they name no model. A local model that

@@ -24,6 +24,8 @@ func TestMain(m *testing.M) {
 	switch os.Args[len(os.Args)-1] {
 	case "child":
 		_ = Serve(actor{}, patience)
+	case "sound":
+		_ = ServeTrack(openRamp, os.Args[1], time.Minute)
 	case "parent":
 		s, _ := Start([]string{os.Args[0], "child"}, time.Hour)
 		clip, _ := sampler.One(context.Background(), s, "good", sampler.Spec{})
