@@ -105,7 +105,7 @@ func (c *describeCmd) Run(app *app) error {
 
 func (c *describeCmd) describe(app *app, videos []describe.Video, results *describeResults) error {
 	summarizer, err := summarizerRole.beside(app, &c.modelFlags, modelFlags{
-		Model: c.Summarizer, Device: "auto", Thinking: c.SummarizerThinking, Server: c.SummarizerServer, MaxTokens: c.MaxTokens, Temperature: c.Temperature,
+		Model: c.Summarizer, Device: "auto", Thinking: c.SummarizerThinking, Server: c.SummarizerServer, MaxTokens: c.MaxTokens, Temperature: c.Temperature, Seed: c.Seed,
 	})
 	if err := cmp.Or(err, c.checkModelFlags()); err != nil {
 		return err
