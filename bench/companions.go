@@ -71,11 +71,24 @@ func matchFiles(root string, extensions []string, videos map[string]string) map[
 		}
 	}
 	for video, f := range files {
-		if f.err == nil && claims[f.path] != (claim{sharedFolders(f.path, videos[video]), 1}) {
+		if f.err == nil && (claims[f.path] != (claim{sharedFolders(f.path, videos[video]), 1}) || hasNamesake(videos[video], root, f.path)) {
 			files[video] = found{err: fmt.Errorf("%s could belong to another video than %s: give each its own, in folders named as theirs are", f.path, video)}
 		}
 	}
 	return files
+}
+
+// hasNamesake reports whether the file's folders under root lead to another video of this one's name,
+// as b/1.srt does for a/1.mp4 if there is a b/1.mp4. That one need not be among the videos asked about.
+func hasNamesake(video, root, file string) bool {
+	folders, _ := filepath.Rel(root, filepath.Dir(file))
+	base := filepath.Dir(video)
+	for rest := folders; rest != filepath.Dir(rest); rest = filepath.Dir(rest) {
+		base = filepath.Dir(base)
+	}
+	other, err := os.Stat(filepath.Join(base, folders, filepath.Base(video)))
+	own, _ := os.Stat(video)
+	return err == nil && !os.SameFile(own, other)
 }
 
 // sharedFolders counts the folders, from the innermost outwards, in which two paths agree.

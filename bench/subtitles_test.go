@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +20,23 @@ func TestOtherJSONIsNoTranscript(t *testing.T) {
 		}
 		if cues, _, err := ReadTranscript(path); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: %v, %v", content, cues, err)
+		}
+	}
+}
+
+func TestNoTranscriptOfAVideoThatIsNotAskedAbout(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, name := range []string{"v/a/x/1.mp4", "v/b/x/1.mp4", "said/b/x/1.srt", "flat/1.srt", "nested/english/1.srt"} {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, nil, 0o666)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, c := range []struct {
+		root, video string
+		found       bool
+	}{{"said", "v/a/x/1.mp4", false}, {"said", "v/b/x/1.mp4", true}, {"flat", "v/a/x/1.mp4", true}, {"nested", "v/a/x/1.mp4", true}} {
+		if files, err := FindTranscripts(c.root, []string{c.video}); err != nil || (files.Missing(c.video) == nil) != c.found {
+			t.Errorf("%+v: %v, %v", c, err, files.Missing(c.video))
 		}
 	}
 }
