@@ -106,6 +106,7 @@ func TestAblationGridResumesAndMerges(t *testing.T) {
 
 	w.expect(exitError, line+"out --max-tokens 9", "max_tokens was")
 	w.expect(exitError, line+want[0], "holds a single run")
+	w.expect(exitError, "check q.jsonl --frames 0,2 --out "+want[0], "holds a single run")
 	w.expect(exitError, runLine, "holds an ablation")
 }
 

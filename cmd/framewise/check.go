@@ -147,6 +147,9 @@ func (f *modelFlags) checkModel(app *app, r *check.Report, role string) (_ model
 // checkFolder looks at --out, or without it at the current folder's disk.
 func (c *checkCmd) checkFolder(r *check.Report, setups []setup, hasModel bool) {
 	dir, _ := filepath.Abs(c.Out)
+	if c.Out != "" && len(setups) > 1 {
+		r.Stop(check.Settings, run.CheckAblation(c.Out), "choose another --out")
+	}
 	var need int64
 	for _, s := range setups {
 		if need += c.folderBytes(s); c.Out != "" && hasModel {
