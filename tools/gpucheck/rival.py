@@ -59,7 +59,8 @@ def shared_and_batched(model: Any, prompts: list[Any], lengths: list[int]) -> li
             rows, step = rows[going], step[going]
         positions = (position + torch.arange(step.shape[1], device=DEVICE)).expand(3, len(step), -1)
         position += step.shape[1]
-        step = forward(input_ids=step, position_ids=positions[0] if deltas is None else positions).logits.argmax(-1)
+        logits = forward(input_ids=step, position_ids=positions[0] if deltas is None else positions).logits
+        step = logits[:, -1:].argmax(-1)  # the Omni models ignore logits_to_keep
         answers[rows, i] = step[:, 0]
     return [answer[:length] for answer, length in zip(answers.tolist(), lengths, strict=True)]
 

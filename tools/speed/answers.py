@@ -57,7 +57,8 @@ def beside_transformers(trial: Trial, model: str, rows: list[dict[str, Any]], *f
     and its frames decoded and preprocessed. It gets the same prompts and writes as many tokens, but resizes by another
     filter, so a reply may differ. One question at a time, it is timed on two and scaled, unless videos have only one.
     """
-    folder = trial.time(partial(run_once, trial, trial.write_rows(rows), f"--model={model}", *flags)).result
+    ours = trial.time(partial(run_once, trial, trial.write_rows(rows), f"--model={model}", *flags))
+    folder = ours.result
     by_id = {record["id"]: record for record in read_rows(folder / "records.jsonl")}
     records, usage = [by_id[row["id"]] for row in rows], read_rows(folder / "usage.jsonl")[-1]
     times = usage["model"] | {"loading_ns": usage["loading_ns"]}
@@ -80,6 +81,10 @@ def beside_transformers(trial: Trial, model: str, rows: list[dict[str, Any]], *f
         trial.race(f"transformers, one at a time{scaled}, {precision}", partial(theirs, precision, False, sample))
         if shared:
             trial.race(f"transformers, shared and batched, {precision}", partial(theirs, precision, True, records))
+    for lower in False, True:
+        for name, timing in trial.best(lower)[:1]:
+            ratio = timing.seconds / (ours.seconds - usage["loading_ns"] / 1e9)
+            trial.figures.append(Figure(f"Ratio without our loading: {name}", ratio, "times"))
     if same := [f"{timing.result} for {name}" for name, timing in trial.best(lower=False)]:
         trial.notes.append(f"Equal replies: {'; '.join(same)}.")
 
@@ -94,12 +99,12 @@ def run_case(trial: Trial, model: str, each: int, frames: int, tokens: int, lett
 
 def letters(trial: Trial) -> None:
     """SmolVLM2-256M gives a letter for each of a video's several questions."""
-    run_case(trial, pulled(SEEING), 4, trial.size(3, 1), 2, True)
+    run_case(trial, pulled(SEEING), 4, trial.size(2, 1), 2, True)
 
 
 def long_answers(trial: Trial) -> None:
     """SmolVLM2-256M answers each of a video's several questions at length."""
-    run_case(trial, pulled(SEEING), 4, 1, 48, False)
+    run_case(trial, pulled(SEEING), 4, 1, 32, False)
 
 
 def single(trial: Trial) -> None:
@@ -113,19 +118,19 @@ def text_only(trial: Trial) -> None:
 
 
 def checkpoint(trial: Trial, name: str) -> str:
-    return str(inputs.kept(trial, name, lambda folder: apart(families.write, folder, name)))
+    return str(inputs.kept(trial, name, lambda folder: apart(families.write, folder, name, beside="replay")))
 
 
 def family(name: str, trial: Trial) -> None:
     """A made-up checkpoint, 1,024 wide, with 4 layers and 2 in its tower, and a token for each byte.
     The videos have no sound."""
-    frames, flags = (trial.size(2, 1), []) if name == "internvl" else (trial.size(8, 2), [QWEN_PIXELS])
+    frames, flags = (trial.size(2, 1), []) if name == "internvl" else (trial.size(4, 2), [QWEN_PIXELS])
     run_case(trial, checkpoint(trial, name), 4, frames, 16, False, *flags)
 
 
 def ablate(trial: Trial) -> None:
     """Six timestamp modes on the made-up Qwen3-VL, against six whole runs, whose answers must be the same."""
-    videos, frames = inputs.clips(trial, trial.grown(1, 1)), trial.size(8, 2)
+    videos, frames = inputs.clips(trial, trial.grown(1, 1)), trial.size(4, 2)
     rows = inputs.questions(trial.seed, videos, trial.size(2, 1), letters=False)
     trial.input = f"videos: {len(videos)}, questions: {len(rows)}, frames: {frames}, modes: {len(MODES)}"
     model = f"--model={checkpoint(trial, 'qwen3_vl')}"

@@ -106,9 +106,9 @@ def timed(work: Callable[[], Any]) -> Timing:
 _workers: dict[str, ProcessPoolExecutor] = {}
 
 
-def apart(function: Callable[..., Any], *args: Any) -> Any:
-    """Calls a function in a process kept for its module, so that rivals' libraries never meet and may crash."""
-    name = function.__module__
+def apart(function: Callable[..., Any], *args: Any, beside: str = "") -> Any:
+    """Calls a function in a process kept for its module, or another's: rivals' libraries never meet, and may crash."""
+    name = beside or function.__module__
     if name not in _workers:
         while _workers:
             _workers.popitem()[1].shutdown()

@@ -28,7 +28,7 @@ import stored
 import table
 import transcribe
 from measure import CORES, framewise
-from trial import FOLDER, Trial, gpu
+from trial import FOLDER, PATIENCE, Trial, gpu
 
 Case = Callable[[Trial], None]
 CASES: dict[str, Case] = {
@@ -57,7 +57,7 @@ CASES: dict[str, Case] = {
 ONE_SIZE = {"start-up", "kernels-share", "kernels-rate"}
 RIVALS = ["transformers", "torch", "torchcodec", "decord", "faster-whisper", "scenedetect", "onnxruntime"]
 LEGEND = f"""Seconds, CPU seconds and peak memory are those of Framewise's whole process, with its children.
-A time is the median of up to three tries, for both sides; work of over 3 s has one, unless REPEATS asks for more.
+A time is the median of up to three tries, for both sides; work of over {PATIENCE:g} s has one, unless REPEATS says.
 The best rival has Framewise's precision, and that in bf16 a lower one. A ratio of {table.SPEED_UP} meets the target,
 and being ahead does where both are bound by the same matrix work. Growth is for a job ten times as large, on which
 a rival that was far behind another is not timed again."""

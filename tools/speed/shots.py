@@ -53,7 +53,7 @@ def beside_scenedetect(trial: Trial, video: Path, binary: Path = FRAMEWISE) -> T
 def shots(trial: Trial) -> None:
     """Framewise is a whole process. PySceneDetect's default content detection is timed from opening the file to
     holding the cuts, with each of its fast backends and their threading choices."""
-    seconds = trial.grown(30, 7)
+    seconds = trial.grown(20, 7)
     trial.input = f"{seconds} s of 360p"
     beside_scenedetect(trial, inputs.video(trial, 360, seconds))
 

@@ -96,7 +96,7 @@ def transcribe(trial: Trial) -> None:
     """Speech from espeak-ng. All decode greedily, with timestamps, and are told the language. Framewise is a whole
     process; a rival starts warm, with its model loaded and the sound decoded."""
     rivals = ["transformers chunked, bf16", "faster-whisper batched"] if trial.quick else list(SETTINGS)
-    beside_rivals(trial, inputs.pulled(MODEL), trial.grown(55, 8), rivals)
+    beside_rivals(trial, inputs.pulled(MODEL), trial.grown(45, 8), rivals)
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from typing import Any
 from measure import ROOT, Timing, framewise
 
 FOLDER = ROOT / "runs/perf"
-TRIES, PATIENCE = 3, 3.0  # work is repeated until it has had this many tries or seconds
+TRIES, PATIENCE = 3, 2.0  # work is repeated until it has had this many tries or seconds
 FAR_BEHIND = 1.3
 
 
