@@ -11,10 +11,6 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// WeightsFile is the file that a serialised graph names for its embedded weights, which lie in it end
-// to end, in the order of Weights.
-const WeightsFile = "weights"
-
 const (
 	irVersion = 11
 	opset     = 23
@@ -26,7 +22,8 @@ type Model struct {
 	Inputs, Outputs []string
 }
 
-// Serialise writes the graph as an ONNX ModelProto. The numbers here are those of onnx.proto's fields.
+// Serialise writes the graph as an ONNX ModelProto, which takes each embedded weight from a file of its name.
+// The numbers here are those of onnx.proto's fields.
 func (g *Graph) Serialise() Model {
 	var m Model
 	var body message
@@ -39,11 +36,11 @@ func (g *Graph) Serialise() Model {
 		t.bytes(9, c.data)
 		body.bytes(5, t)
 	}
-	embedded, offset := map[string]bool{}, 0
+	embedded := map[string]bool{}
 	for _, w := range g.weights {
 		if w.Embedded {
-			body.bytes(5, g.byName[w.Name].externalProto(offset))
-			embedded[w.Name], offset = true, offset+w.Bytes()
+			body.bytes(5, g.byName[w.Name].externalProto())
+			embedded[w.Name] = true
 		}
 	}
 	for _, v := range g.inputs {
@@ -125,10 +122,10 @@ func (v *Value) tensorProto() (m message) {
 	return m
 }
 
-func (v *Value) externalProto(offset int) message {
+func (v *Value) externalProto() message {
 	m := v.tensorProto()
 	length := Elements(v.shape) * v.typ.Size()
-	for _, pair := range [][2]string{{"location", WeightsFile}, {"offset", strconv.Itoa(offset)}, {"length", strconv.Itoa(length)}} {
+	for _, pair := range [][2]string{{"location", v.name}, {"length", strconv.Itoa(length)}} {
 		var entry message
 		entry.text(1, pair[0])
 		entry.text(2, pair[1])

@@ -10,6 +10,8 @@ type Weight struct {
 	// Embedded is for the matrix of a Gemm on the CPU. It goes inside the serialised graph, and the kernel repacks it.
 	// Otherwise it is an input.
 	Embedded bool
+	// Mapped, if set, is an Embedded weight as it lies in a mapped file. It is used in place of the Pieces.
+	Mapped []byte
 }
 
 // Piece is a run of a Weight's elements. Pieces may be filled concurrently.

@@ -59,8 +59,6 @@ import (
 	"unsafe"
 
 	onnx "github.com/yalue/onnxruntime_go"
-
-	"framewise/infer/graph"
 )
 
 // The program's run path says where this is.
@@ -147,9 +145,9 @@ func newValue(t Tensor, place *onnx.MemoryInfo) (*value, error) {
 	return v, err
 }
 
-// embedWeights offers data as the graph's weights file.
-func embedWeights(options *onnx.SessionOptions, data []byte) error {
-	name := C.CString(graph.WeightsFile)
+// embedWeight offers data, which is not in Go's heap, as a file that a graph names.
+func embedWeight(options *onnx.SessionOptions, file string, data []byte) error {
+	name := C.CString(file)
 	defer C.free(unsafe.Pointer(name))
 	return failure(C.embed(*handle(options), name, (*C.char)(unsafe.Pointer(&data[0])), C.size_t(len(data))))
 }

@@ -1,6 +1,7 @@
 package ort
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -8,6 +9,7 @@ import (
 	"unsafe"
 
 	onnx "github.com/yalue/onnxruntime_go"
+	"golang.org/x/sync/errgroup"
 
 	"framewise/infer/graph"
 )
@@ -24,38 +26,58 @@ type Session struct {
 }
 
 // Load puts a graph's weights on the device, unless they are already there, and opens a session.
-func (d *Device) Load(g *graph.Graph) *Session {
-	embedded := d.loadWeights(g.Weights())
-	defer d.seal(embedded)
-	model := g.Serialise()
-	s := &Session{device: d, inputs: model.Inputs, outputs: model.Outputs}
-	d.do(func() error {
-		options, err := d.sessionOptions(embedded)
-		if err != nil {
-			return err
+func (d *Device) Load(g *graph.Graph) *Session { return d.LoadAll(g)[0] }
+
+// LoadAll is Load for several graphs, and gives nil for one that is nil. On the CPU the sessions open
+// side by side, since each packs its weights on a single thread.
+func (d *Device) LoadAll(graphs ...*graph.Graph) []*Session {
+	sessions := make([]*Session, len(graphs))
+	var opening errgroup.Group
+	for i, g := range graphs {
+		if g == nil {
+			continue
 		}
-		defer options.Destroy()
-		if s.session, err = onnx.NewDynamicAdvancedSessionWithONNXData(model.ONNX, s.inputs, s.outputs, options); err != nil {
-			return err
-		}
-		if s.options, err = onnx.NewRunOptions(); err != nil {
-			return err
-		}
-		d.sessions = append(d.sessions, s)
-		return s.options.AddRunConfigEntry("disable_synchronize_execution_providers", "1")
-	})
-	return s
+		weights := d.loadWeights(g.Weights())
+		s := &Session{device: d}
+		sessions[i], d.sessions = s, append(d.sessions, s)
+		d.do(func() error {
+			if d.IsGPU() {
+				return s.open(g, weights)
+			}
+			opening.Go(func() error { return errors.Join(s.open(g, weights), weights.seal()) })
+			return nil
+		})
+	}
+	d.err = cmp.Or(d.err, opening.Wait())
+	return sessions
 }
 
-func (d *Device) sessionOptions(embedded Buffer) (*onnx.SessionOptions, error) {
+func (s *Session) open(g *graph.Graph, weights embedded) error {
+	model := g.Serialise()
+	s.inputs, s.outputs = model.Inputs, model.Outputs
+	options, err := s.device.sessionOptions(weights)
+	if err != nil {
+		return err
+	}
+	defer options.Destroy()
+	if s.session, err = onnx.NewDynamicAdvancedSessionWithONNXData(model.ONNX, s.inputs, s.outputs, options); err != nil {
+		return err
+	}
+	if s.options, err = onnx.NewRunOptions(); err != nil {
+		return err
+	}
+	return s.options.AddRunConfigEntry("disable_synchronize_execution_providers", "1")
+}
+
+func (d *Device) sessionOptions(weights embedded) (*onnx.SessionOptions, error) {
 	o, err := onnx.NewSessionOptions()
 	if err != nil {
 		return nil, err
 	}
 	// The graphs come fused as they should run, and their shapes change at every step.
 	err = errors.Join(o.SetGraphOptimizationLevel(onnx.GraphOptimizationLevelDisableAll), o.SetMemPattern(false))
-	if embedded.size > 0 {
-		err = errors.Join(err, embedWeights(o, embedded.host), o.AddSessionConfigEntry("session.use_external_initializer_file_buffers_directly", "1"))
+	for file, data := range weights.files {
+		err = errors.Join(err, embedWeight(o, file, data))
 	}
 	if d.IsGPU() {
 		return o, errors.Join(err, d.useCUDA(o))
@@ -65,6 +87,7 @@ func (d *Device) sessionOptions(embedded Buffer) (*onnx.SessionOptions, error) {
 		o.SetIntraOpNumThreads(runtime.GOMAXPROCS(0)),
 		// Each session has its own threads, which must not spin while another session runs.
 		o.AddSessionConfigEntry("session.force_spinning_stop", "1"),
+		o.AddSessionConfigEntry("session.use_external_initializer_file_buffers_directly", "1"),
 		o.AddSessionConfigEntry("session.set_denormal_as_zero", "1"))
 }
 
@@ -157,4 +180,9 @@ func (d *Device) bind(name string, feeds Feeds) (onnx.Value, error) {
 	return newValue(t, d.here)
 }
 
-func (s *Session) close() error { return errors.Join(s.options.Destroy(), s.session.Destroy()) }
+func (s *Session) close() error {
+	if s.options == nil { // it never opened
+		return nil
+	}
+	return errors.Join(s.options.Destroy(), s.session.Destroy())
+}

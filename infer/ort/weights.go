@@ -16,13 +16,23 @@ type transfer struct {
 	fill func([]byte)
 }
 
-// loadWeights keeps the weights that are new to the device, and returns the embedded ones as one file.
-func (d *Device) loadWeights(weights []*graph.Weight) (embedded Buffer) {
-	var inputs, inside []*graph.Weight
+// embedded holds the weights that a session borrows as it opens.
+type embedded struct {
+	files  map[string][]byte
+	staged Buffer // has those that had to be converted or rearranged
+}
+
+// loadWeights keeps the weights that are new to the device, and returns the embedded ones.
+func (d *Device) loadWeights(weights []*graph.Weight) embedded {
+	e := embedded{files: map[string][]byte{}}
+	var inputs, staged []*graph.Weight
 	for _, w := range weights {
-		if w.Embedded {
-			inside = append(inside, w)
-		} else if _, ok := d.resident[w.Name]; !ok {
+		switch _, resident := d.resident[w.Name]; {
+		case w.Mapped != nil:
+			e.files[w.Name] = w.Mapped
+		case w.Embedded:
+			staged = append(staged, w)
+		case !resident:
 			inputs = append(inputs, w)
 		}
 	}
@@ -30,17 +40,20 @@ func (d *Device) loadWeights(weights []*graph.Weight) (embedded Buffer) {
 	for i, place := range places {
 		d.Keep(inputs[i].Name, place)
 	}
-	embedded, _ = d.store(inside)
-	return embedded
+	e.staged, places = d.store(staged)
+	for i, place := range places {
+		e.files[staged[i].Name] = place.host
+	}
+	return e
 }
 
-// seal gives back the memory of embedded weights, which a session borrows. They are all the matrices of Gemm nodes,
-// whose kernel packs its own copy as the session opens. The addresses stay taken, so a later read would fault, and not
-// find other data.
-func (d *Device) seal(embedded Buffer) {
-	if embedded.size > 0 {
-		d.err = errors.Join(d.err, unix.Madvise(embedded.host, unix.MADV_DONTNEED), unix.Mprotect(embedded.host, unix.PROT_NONE))
+// seal gives the memory back. Embedded weights are all the matrices of Gemm nodes, whose kernel packs its own copy
+// as the session opens. The staged addresses stay taken, so a later read would fault, and not find other data.
+func (e embedded) seal() error {
+	if e.staged.size == 0 {
+		return nil
 	}
+	return errors.Join(unix.Madvise(e.staged.host, unix.MADV_DONTNEED), unix.Mprotect(e.staged.host, unix.PROT_NONE))
 }
 
 // store lays weights end to end in one new buffer.

@@ -41,6 +41,15 @@ func (t Tensor) Float32s(dst []float32, first int) {
 	}
 }
 
+// Mapped returns the file's own bytes if they are the tensor's float32 values, and otherwise nil.
+// They last until the checkpoint is closed.
+func (t Tensor) Mapped() []byte {
+	if t.format != safetensors.F32 || t.update != nil {
+		return nil
+	}
+	return t.data
+}
+
 // wideBuffers hold float32 values on their way to bfloat16: enough rows to merge an adapter efficiently.
 var wideBuffers = sync.Pool{New: func() any { return new([1 << 19]float32) }}
 

@@ -55,14 +55,13 @@ func newExecutor(d *ort.Device, a Architecture, g graphs, penalty float32, tunin
 		return nil, err
 	}
 	x := &executor{device: d, limits: l, decoder: &a.Decoder, observe: tuning.Observe, states: ort.Feeds{}, replays: map[stepShape]func(){}}
-	if x.plain = d.Load(g.decoder); g.folded != nil {
-		x.folded = d.Load(g.folded)
-	}
+	sessions := d.LoadAll(g.decoder, g.folded, g.tower, g.sound)
+	x.plain, x.folded = sessions[0], sessions[1]
 	if g.tower != nil {
-		x.tower = &tower{device: d, vision: a.Vision, session: d.Load(g.tower), staging: d.NewStaging(1<<20, 3), patches: l.towerPatches}
+		x.tower = &tower{device: d, vision: a.Vision, session: sessions[2], staging: d.NewStaging(1<<20, 3), patches: l.towerPatches}
 	}
 	if g.sound != nil {
-		x.sound = &soundTower{session: d.Load(g.sound), staging: x.tower.staging, frames: l.towerPatches / patchesPerFrame}
+		x.sound = &soundTower{session: sessions[3], staging: x.tower.staging, frames: l.towerPatches / patchesPerFrame}
 	}
 	x.chooser = newChooser(d, a.Decoder.Vocabulary, penalty, l.Lanes)
 	x.weigher = newWeigher(d, l.MaxOutputs())

@@ -101,5 +101,5 @@ func (a paging) lower() []graph.Feed {
 	for i, slot := range a.slots {
 		slots[i] = int64(slot)
 	}
-	return []graph.Feed{graph.FeedOf(nn.Slots, slots, len(slots), 1), graph.FeedOf(nn.Visible, visible), mask}
+	return []graph.Feed{graph.FeedOf(nn.Slots, slots, len(slots), 1), graph.FeedOf(nn.Visible, visible, 1, len(visible)), mask}
 }

@@ -14,7 +14,7 @@ const (
 	Table  = "table"  // i32 [rows, pages]
 	Bounds = "bounds" // i32 [3], on the host: most tokens in a row; most and least in the longest sequence
 
-	Visible = "visible" // i32 [n]: the slots that any token attends to
+	Visible = "visible" // i32 [1, n]: the slots that any token attends to
 	Mask    = "mask"    // f32 [tokens, n]: 0 where it does, minus infinity where not
 )
 
@@ -98,7 +98,7 @@ func (d *Decoder) cachedAttention(b Builder, q, k, v *graph.Value, layer, heads 
 	visible := func(half int, x *graph.Value) *graph.Value {
 		cache := b.Input(CacheName(layer, half), b.Float(), graph.Any, keyWidth)
 		cache = b.Update(cache, b.Op("ScatterND", nil, cache, b.Input(Slots, graph.Int64, graph.Any, 1), x))
-		return b.Reshape(b.Gather(cache, b.Input(Visible, graph.Int32, graph.Any), 0), 1, graph.Any, keyWidth)
+		return b.Gather(cache, b.Input(Visible, graph.Int32, 1, graph.Any), 0)
 	}
 	x := b.Op("Attention", graph.Attrs{"q_num_heads": heads, "kv_num_heads": d.KVHeads},
 		b.Reshape(q, 1, graph.Any, heads*d.HeadSize), visible(0, k), visible(1, v), b.Input(Mask, graph.Float32, graph.Any, graph.Any))

@@ -21,6 +21,8 @@ func (b Builder) Project(x *graph.Value, name string, matrix Source, bias *graph
 	if w.Embedded = !b.CUDA; b.CUDA {
 		// Under its plain name, a head that is tied to the embeddings shares their memory.
 		w.Name = b.prefix + name
+	} else {
+		w.Mapped = matrix.mapped
 	}
 	inputs := []*graph.Value{x, b.Graph.Weight(w)}
 	if bias != nil {

@@ -15,6 +15,7 @@ type Source struct {
 	floats func(dst []float32, first int)
 	halves func(dst []uint16, first int) // bf16
 	block  int                           // reads start and end on multiples of this
+	mapped []byte                        // the floats, if the checkpoint holds them just so
 }
 
 // Shape returns the shape of a stored weight, or nil if the checkpoint has none of that name.
@@ -33,7 +34,7 @@ func (b Builder) Stored(name string, shape ...int) Source {
 		}
 	}
 	return Source{
-		shape: shape, block: 1,
+		shape: shape, block: 1, mapped: t.Mapped(),
 		floats: func(dst []float32, first int) { t.Float32s(dst, first); count(len(dst)) },
 		halves: func(dst []uint16, first int) { t.BFloat16s(dst, first); count(len(dst)) },
 	}
@@ -48,8 +49,12 @@ func (s Source) As(shape ...int) Source {
 // Rows takes count places of the first axis.
 func (s Source) Rows(first, count int) Source {
 	offset := first * graph.Elements(s.shape[1:])
+	var mapped []byte
+	if end := 4 * (offset + count*graph.Elements(s.shape[1:])); end <= len(s.mapped) {
+		mapped = s.mapped[4*offset : end]
+	}
 	return Source{
-		shape: append([]int{count}, s.shape[1:]...), block: s.block,
+		shape: append([]int{count}, s.shape[1:]...), block: s.block, mapped: mapped,
 		floats: func(dst []float32, first int) { s.floats(dst, offset+first) },
 		halves: func(dst []uint16, first int) { s.halves(dst, offset+first) },
 	}
@@ -57,6 +62,9 @@ func (s Source) Rows(first, count int) Source {
 
 // Stack joins sources along the first axis.
 func Stack(parts ...Source) Source {
+	if len(parts) == 1 {
+		return parts[0]
+	}
 	s := Source{shape: append([]int{0}, parts[0].shape[1:]...), block: parts[0].block}
 	ends := make([]int, len(parts))
 	for i, p := range parts {

@@ -70,7 +70,8 @@ func (e *engine) start(life context.Context, ordinal int, g graphs) error {
 
 func (e *engine) allocate(g graphs) {
 	d := e.device
-	e.name, e.encoder, e.decoder = d.Name, d.Load(g.encoder), d.Load(g.decoder)
+	sessions := d.LoadAll(g.encoder, g.decoder)
+	e.name, e.encoder, e.decoder = d.Name, sessions[0], sessions[1]
 	laneBytes := len(halves) * e.DecoderLayers * (encodedRows + e.Positions) * e.Width * g.float.Size()
 	if e.lanes = min(cpuLanes, d.Available()/6/laneBytes); d.IsGPU() {
 		e.lanes = min(gpuLanes, d.Available()/2/laneBytes)
