@@ -22,11 +22,15 @@ func Merge(out string, dirs []string) error {
 	if err != nil {
 		return err
 	}
+	items, err := readItems(dirs[0], manifest) // every shard has them all
+	if err != nil {
+		return err
+	}
 	var joined Results
 	var unfinished []string
 	records := map[string]json.RawMessage{}
 	for _, dir := range dirs {
-		results, err := Read(dir, "")
+		results, err := read(dir, "", items)
 		if err != nil {
 			return err
 		}
@@ -41,10 +45,6 @@ func Merge(out string, dirs []string) error {
 	}
 	if len(unfinished) > 0 {
 		return fmt.Errorf("not every shard has finished; resume these, and merge again:\n  %s", strings.Join(unfinished, "\n  "))
-	}
-	items, err := readItems(dirs[0], manifest)
-	if err != nil {
-		return err
 	}
 	s, err := Open(out, manifest.Benchmark, items, manifest.Settings)
 	if err != nil {

@@ -30,7 +30,10 @@ type Results struct {
 
 // Read scores a run folder, with the named parser or its protocol's own. It takes no lock, and may be
 // called while the run goes on.
-func Read(dir, parser string) (*Results, error) {
+func Read(dir, parser string) (*Results, error) { return read(dir, parser, nil) }
+
+// read takes the folder's items, if they are already known.
+func read(dir, parser string, items []bench.Item) (*Results, error) {
 	manifest, shard, err := readShard(dir)
 	if err != nil {
 		return nil, err
@@ -42,9 +45,10 @@ func Read(dir, parser string) (*Results, error) {
 	if err := protocol.ChooseParser(parser); err != nil {
 		return nil, err
 	}
-	items, err := readItems(dir, manifest)
-	if err != nil {
-		return nil, err
+	if items == nil {
+		if items, err = readItems(dir, manifest); err != nil {
+			return nil, err
+		}
 	}
 	items = shard.Of(items)
 	results := unanswered(protocol, items)

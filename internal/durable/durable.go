@@ -11,6 +11,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
 )
 
 // EncodeLines writes JSON Lines.
@@ -41,25 +44,50 @@ func ReadLines[T any](path string, each func(T) error) error {
 	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 1<<16), maxLineBytes)
 	lines.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) })
-	for number := 1; ; number++ {
-		if !lines.Scan() {
-			if errors.Is(lines.Err(), bufio.ErrTooLong) {
-				return fmt.Errorf("%s:%d: the line is longer than the limit of %d MiB; mend or delete that line", path, number, maxLineBytes>>20)
-			}
-			return lines.Err()
+	var batch []line[T]
+	for number, held, more := 1, 0, true; more; number++ {
+		if more = lines.Scan(); more && len(bytes.TrimSpace(lines.Bytes())) > 0 {
+			batch, held = append(batch, line[T]{number: number, text: bytes.Clone(lines.Bytes())}), held+len(lines.Bytes())
 		}
-		line := lines.Bytes()
-		if len(bytes.TrimSpace(line)) == 0 {
+		if more && held < batchBytes {
 			continue
 		}
-		var value T
-		if err = json.Unmarshal(line, &value); err == nil {
-			err = each(value)
+		for _, l := range decode(batch) {
+			if l.err == nil {
+				l.err = each(l.value)
+			}
+			if l.err != nil {
+				return fmt.Errorf("%s:%d: %w; mend or delete that line", path, l.number, l.err)
+			}
 		}
-		if err != nil {
-			return fmt.Errorf("%s:%d: %w; mend or delete that line", path, number, err)
+		if batch, held = batch[:0], 0; errors.Is(lines.Err(), bufio.ErrTooLong) {
+			return fmt.Errorf("%s:%d: the line is longer than the limit of %d MiB; mend or delete that line", path, number, maxLineBytes>>20)
 		}
 	}
+	return lines.Err()
+}
+
+// batchBytes of lines are decoded together, on all cores.
+const batchBytes = 1 << 20
+
+type line[T any] struct {
+	number int
+	text   []byte
+	value  T
+	err    error
+}
+
+func decode[T any](batch []line[T]) []line[T] {
+	var decoding sync.WaitGroup
+	for part := range slices.Chunk(batch, len(batch)/runtime.GOMAXPROCS(0)+1) {
+		decoding.Go(func() {
+			for i := range part {
+				part[i].err = json.Unmarshal(part[i].text, &part[i].value)
+			}
+		})
+	}
+	decoding.Wait()
+	return batch
 }
 
 // ReplaceFile writes a file so that a crash leaves either all of it or what was there before.
