@@ -1,8 +1,6 @@
 package local
 
 import (
-	"math"
-
 	"framewise/infer"
 	"framewise/infer/graph"
 	"framewise/models/nn"
@@ -59,47 +57,4 @@ func (x *executor) attentionFeeds(p *infer.Plan) (feeds []graph.Feed, folded boo
 		graph.FeedOf(nn.Table, a.table, len(a.past), a.width),
 		graph.HostFeedOf(nn.Bounds, int32(longestRow), int32(most), int32(a.width/2*a.pageSize+1)),
 	}, folded
-}
-
-// lower works out what PagedAttention would read, from the inputs that it would get, so that every run
-// on the CPU checks them. A page that several rows share is read once.
-func (a paging) lower() []graph.Feed {
-	var visible []int32
-	columnOf := map[int32]int{} // of a page's first slot
-	length := func(row int) int { return int(a.past[row] + a.starts[row+1] - a.starts[row]) }
-	pages := func(row, tokens int) []int32 { return a.table[row*a.width:][:(tokens+a.pageSize-1)/a.pageSize] }
-	for row := range a.past {
-		for _, page := range pages(row, length(row)) {
-			if _, listed := columnOf[page]; !listed {
-				columnOf[page] = len(visible)
-				for i := range int32(a.pageSize) {
-					visible = append(visible, page*int32(a.pageSize)+i)
-				}
-			}
-		}
-	}
-	mask := graph.Feed{Name: nn.Mask, Array: graph.Array{Type: graph.Float32, Shape: []int{len(a.slots), len(visible)}}}
-	mask.Fill = func(dst []byte) {
-		cells := graph.View[float32](dst)
-		for i := range cells {
-			cells[i] = float32(math.Inf(-1))
-		}
-		for row := range a.past {
-			for token := a.starts[row]; token < a.starts[row+1]; token++ {
-				seen := length(row)
-				if a.causal {
-					seen -= int(a.starts[row+1] - 1 - token)
-				}
-				for i, page := range pages(row, seen) {
-					clear(cells[int(token)*len(visible)+columnOf[page]:][:min(a.pageSize, seen-i*a.pageSize)])
-				}
-			}
-		}
-	}
-	// ScatterND reads None, which is -1, as the last slot, which no table reaches.
-	slots := make([]int64, len(a.slots))
-	for i, slot := range a.slots {
-		slots[i] = int64(slot)
-	}
-	return []graph.Feed{graph.FeedOf(nn.Slots, slots, len(slots), 1), graph.FeedOf(nn.Visible, visible, 1, len(visible)), mask}
 }

@@ -47,10 +47,9 @@ const (
 
 // chooseLimits divides a device's memory, or refuses a model that cannot fit in it.
 func chooseLimits(d *nn.Decoder, g graphs, gpu bool, available int, tuning Tuning) (limits, error) {
-	// The CPU's attention compares each token with the keys of the whole batch, so batches stay small.
-	// Each decode step reads all the weights, so there are few between two chunks, and long answers gather into one batch.
+	// On the CPU each decode step reads all the weights, so there are few between two chunks, and long answers gather into one batch.
 	l := limits{
-		Config:       infer.Config{PageSize: 16, Lanes: 16, Chunk: 512, DecodeTurns: 2, FeatureRows: 32768, AnswerGuess: 512},
+		Config:       infer.Config{PageSize: 16, Lanes: 96, Chunk: 512, DecodeTurns: 2, FeatureRows: 32768, AnswerGuess: 512},
 		towerPatches: 1024,
 	}
 	spare, workspace := available-g.weightBytes(), gib

@@ -14,8 +14,11 @@ const (
 	Table  = "table"  // i32 [rows, pages]
 	Bounds = "bounds" // i32 [3], on the host: most tokens in a row; most and least in the longest sequence
 
-	Visible = "visible" // i32 [1, n]: the slots that any token attends to
-	Mask    = "mask"    // f32 [tokens, n]: 0 where it does, minus infinity where not
+	// The CPU attends within groups of rows, padded to one size.
+	Queries = "queries" // i32 [groups, m]: each group's tokens
+	Seats   = "seats"   // i32 [tokens]: each token's place among all those
+	Visible = "visible" // i32 [groups, n]: the slots that any of its tokens attends to
+	Mask    = "mask"    // f32 [groups, 1, m, n]: 0 where it does, minus infinity where not
 )
 
 // CacheName names a layer's cache of keys (0) or values (1): [pages, page size, heads, head size] on
@@ -98,9 +101,10 @@ func (d *Decoder) cachedAttention(b Builder, q, k, v *graph.Value, layer, heads 
 	visible := func(half int, x *graph.Value) *graph.Value {
 		cache := b.Input(CacheName(layer, half), b.Float(), graph.Any, keyWidth)
 		cache = b.Update(cache, b.Op("ScatterND", nil, cache, b.Input(Slots, graph.Int64, graph.Any, 1), x))
-		return b.Gather(cache, b.Input(Visible, graph.Int32, 1, graph.Any), 0)
+		return b.Gather(cache, b.Input(Visible, graph.Int32, graph.Any, graph.Any), 0)
 	}
 	x := b.Op("Attention", graph.Attrs{"q_num_heads": heads, "kv_num_heads": d.KVHeads},
-		b.Reshape(q, 1, graph.Any, heads*d.HeadSize), visible(0, k), visible(1, v), b.Input(Mask, graph.Float32, graph.Any, graph.Any))
-	return b.Reshape(x, graph.Any, heads*d.HeadSize)
+		b.Gather(q, b.Input(Queries, graph.Int32, graph.Any, graph.Any), 0), visible(0, k), visible(1, v),
+		b.Input(Mask, graph.Float32, graph.Any, 1, graph.Any, graph.Any))
+	return b.Gather(b.Reshape(x, graph.Any, heads*d.HeadSize), b.Input(Seats, graph.Int32, graph.Any), 0)
 }
