@@ -46,12 +46,18 @@ func writeStored(dir, name string, data []byte) error {
 	return err
 }
 
-// copyStored copies a folder's intact thumbnails and texts to another.
+// copyStored gives a folder's thumbnails and texts to another. They never change, so where it can it links them.
 func copyStored(from, to string) error {
 	for _, folder := range []string{thumbnailsFolder, textsFolder} {
 		entries, err := os.ReadDir(filepath.Join(from, folder))
+		if len(entries) > 0 {
+			err = cmp.Or(err, os.MkdirAll(filepath.Join(to, folder), 0o777))
+		}
 		for _, entry := range entries {
 			name := folder + "/" + entry.Name()
+			if !storedName.MatchString(name) || entry.Type().IsRegular() && os.Link(filepath.Join(from, name), filepath.Join(to, name)) == nil {
+				continue
+			}
 			if data := ReadStored(from, name); data != nil {
 				err = cmp.Or(err, writeStored(to, name, data))
 			}
