@@ -54,8 +54,9 @@ def run_once(trial: Trial, questions: Path, *flags: object, command: str = "run"
 
 def beside_transformers(trial: Trial, model: str, rows: list[dict[str, Any]], *flags: object) -> None:
     """Framewise is a whole process. transformers starts warm, with its model loaded, its weights packed for oneDNN,
-    and its frames decoded and preprocessed. It gets the same prompts and writes as many tokens, but resizes by another
-    filter, so a reply may differ. One question at a time, it is timed on two and scaled, unless videos have only one.
+    and its prompts tokenised; torchcodec decodes and resizes each video's frames once. It gets the same prompts and
+    writes as many tokens, but resizes by another filter, so a reply may differ. One question at a time, it is timed on
+    two and scaled, unless videos have only one.
     """
     ours = trial.time(partial(run_once, trial, trial.write_rows(rows), f"--model={model}", *flags))
     folder = ours.result
@@ -66,13 +67,16 @@ def beside_transformers(trial: Trial, model: str, rows: list[dict[str, Any]], *f
     asked, answered = (sum(record[f"{kind}_tokens"] for record in records) for kind in ("prompt", "output"))
     trial.notes.append(f"Seconds: {', '.join(stages)}. Tokens: {asked} in prompts, {answered} in answers.")
 
+    decoding = apart(replay.decode, records)
+
     def theirs(precision: str, batched: bool, sample: list[Any]) -> Timing:
         timing = apart(replay.answer, model, precision, batched, sample)
         tokens = [(record["prompt_tokens"], record["output_tokens"]) for record in sample]
         expect("tokens", tokens, [answer[:2] for answer in timing.result])
         same = sum(r["response"].strip() == answer[2].strip() for r, answer in zip(sample, timing.result, strict=True))
         scale = len(records) / len(sample)
-        return Timing(timing.seconds * scale, timing.cpu_seconds * scale, f"{same} of {len(sample)}")
+        seconds, cpu_seconds = timing.seconds * scale, timing.cpu_seconds * scale
+        return Timing(seconds + decoding.seconds, cpu_seconds + decoding.cpu_seconds, f"{same} of {len(sample)}")
 
     shared = len({row["video"] for row in rows}) < len(rows)
     for precision in precisions():

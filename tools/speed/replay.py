@@ -7,7 +7,7 @@ import itertools
 import json
 import sys
 import warnings
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from measure import CORES, ROOT, Timing, timed
@@ -62,6 +62,15 @@ def frames_of(video: str, times: tuple[float, ...], width: int, height: int) -> 
 
     frames = torchcodec_frames(video, [time + 0.001 for time in times], CORES).permute(0, 3, 1, 2)
     return functional.resize(frames, [height, width], InterpolationMode.BICUBIC)
+
+
+def decode(records: list[Any]) -> Timing:
+    """Times the decoding and resizing of each video's frames, once."""
+    clips = {r["video"]: (tuple(r["clip"]["times"]), *r["clip"]["size"]) for r in records if "clip" in r}
+    work = [partial(frames_of.__wrapped__, video, *clip) for video, clip in clips.items()]
+    for warm_up in work[:1]:
+        warm_up()
+    return timed(lambda: len([frames() for frames in work]))
 
 
 def prompt_of(model: Any, processor: Any, record: Any) -> Any:
