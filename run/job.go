@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"framewise/bench"
+	"framewise/media"
 	"framewise/models"
 	"framewise/sampler"
 )
@@ -132,6 +133,9 @@ func (job Job) Answer(ctx context.Context) error {
 				return err
 			}
 		}
+		if sizeIsMoot(job.Variants, model) {
+			job.Watcher.Notice("Warning: this model takes frames of 720p at one size under every --frame-size given, so those variants may differ in nothing.")
+		}
 		progress.Loading, progress.Device = time.Since(progress.Started)-progress.Checking, model.Info().Device
 	}
 	for _, v := range job.Variants {
@@ -211,6 +215,18 @@ func sharingNeighbours(variants []*Variant) []*Variant {
 		first[of(v)] = i
 	}
 	return slices.SortedStableFunc(slices.Values(variants), func(a, b *Variant) int { return first[of(a)] - first[of(b)] })
+}
+
+// sizeIsMoot reports whether variants vary the frame size, to no effect on a usual video.
+func sizeIsMoot(variants []*Variant, model Formatter) bool {
+	rules, formats := map[SizeRule]bool{}, map[media.Format]bool{}
+	for _, v := range variants {
+		if p := v.View.Picking; p.Frames > 0 {
+			format, _ := p.Spec(model).Format(media.Size{Width: 1280, Height: 720}, p.Frames)
+			rules[p.Size], formats[format] = true, true
+		}
+	}
+	return len(rules) > 1 && len(formats) == 1
 }
 
 // answered returns the ids that have answers, and the size that each video had then.

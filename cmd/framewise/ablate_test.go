@@ -129,6 +129,15 @@ func TestAblationOverSummaryAndSound(t *testing.T) {
 	}
 }
 
+func TestAblationOverResolution(t *testing.T) {
+	w := newWorkspace(t)
+	w.expect(0, "ablate q.jsonl --model model --frames 1 --frame-size 224,448 --out fixed", "at one size under every --frame-size")
+	w.expect(0, "ablate q.jsonl --model model --frames 1 --max-pixels 256,4096 --out out")
+	if !strings.Contains(w.read("out/max-pixels-256/records.jsonl"), `"size":[16,16]`) || !strings.Contains(w.read("out/max-pixels-4096/records.jsonl"), `"size":[64,64]`) {
+		t.Error("the variants do not have their own sizes")
+	}
+}
+
 func TestAblationUsage(t *testing.T) {
 	w := newWorkspace(t)
 	for flags, cause := range map[string]string{
