@@ -3,8 +3,6 @@ package ort
 import (
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // cpu is the backend whose work is done by the time each call returns.
@@ -20,7 +18,6 @@ func (cpu) available() (int, error) {
 // it does not raise the collector's threshold.
 func (cpu) allocate(size int) (Buffer, error) {
 	data, err := syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON|syscall.MAP_NORESERVE)
-	_ = unix.Madvise(data, unix.MADV_HUGEPAGE) // only saves page faults
 	return hostBuffer(data), err
 }
 

@@ -69,6 +69,9 @@ func (d *Device) store(weights []*graph.Weight) (all Buffer, places []Tensor) {
 		return all, nil
 	}
 	var transfers []transfer
+	if !d.IsGPU() {
+		_ = unix.Madvise(all.host, unix.MADV_HUGEPAGE) // only saves page faults
+	}
 	offset := 0
 	for _, w := range weights {
 		start := offset

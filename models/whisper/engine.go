@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"golang.org/x/sys/unix"
+
 	"framewise/infer/graph"
 	"framewise/infer/ort"
 	"framewise/models/nn"
@@ -78,7 +80,10 @@ func (e *engine) allocate(g graphs) {
 	e.queue, e.heard, e.said, e.replays = make(chan *row, e.lanes), ort.Feeds{}, ort.Feeds{}, map[int]func(){}
 	for layer := range e.DecoderLayers {
 		for _, half := range halves {
-			e.heard[heardName(layer, half)] = d.Tensor(g.float, e.heardShape(e.lanes, d.IsGPU())...)
+			heard := d.Tensor(g.float, e.heardShape(e.lanes, d.IsGPU())...)
+			if e.heard[heardName(layer, half)] = heard; !d.IsGPU() {
+				_ = unix.Madvise(heard.Bytes(), unix.MADV_HUGEPAGE) // only for speed: every step reads it all
+			}
 			e.said[saidName(layer, half)] = d.Tensor(g.float, e.saidShape(e.lanes)...)
 		}
 	}
