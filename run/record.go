@@ -2,8 +2,6 @@ package run
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -131,7 +129,7 @@ const textsFolder = "texts"
 
 // saveText stores a text once, and returns its name in the run folder.
 func (s *Store) saveText(text string) (name string, _ error) {
-	name = fmt.Sprintf("%s/%.12x.txt", textsFolder, sha256.Sum256([]byte(text)))
+	name = textsFolder + "/" + contentName([]byte(text)) + ".txt"
 	s.saving.Lock()
 	defer s.saving.Unlock()
 	if fileSize(s.path(name)) == int64(len(text)) {

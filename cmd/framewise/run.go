@@ -119,8 +119,9 @@ func (c *runCmd) resolve(app *app, like *setup) (s setup, err error) {
 	if err != nil {
 		return s, err
 	}
-	if s.view.Hearing, err = protocol.ChooseHearing(c.Audio); cmp.Or(err, protocol.Check(s.items)) != nil {
-		return s, usageErrorf("%w", cmp.Or(err, protocol.Check(s.items)))
+	s.view.Hearing, err = protocol.ChooseHearing(c.Audio)
+	if err := cmp.Or(err, protocol.Check(s.items)); err != nil {
+		return s, usageErrorf("%w", err)
 	}
 	if s.view.Hearing != bench.Deaf && c.MaxAudio > 0 {
 		s.Settings["max_audio"] = fmt.Sprint(c.MaxAudio)
